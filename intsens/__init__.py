@@ -1,0 +1,30 @@
+"""Proved sensitivity of neural networks to their inputs and weights.
+
+Names load on first use, so importing the package waits for neither Numba nor ONNX.
+"""
+
+from importlib import import_module
+from typing import Any
+
+__version__ = "0.1.0"
+
+_HOMES = {
+    "errors": "IntsensError InputError UnsupportedError LimitError FloatEnvironmentError InternalError",
+    "arithmetic": "Box Interval InnerInterval relu sigmoid",
+    "network": "Network",
+}
+_HOME_OF = {name: home for home, names in _HOMES.items() for name in names.split()}
+__all__ = sorted(_HOME_OF)
+
+
+def __getattr__(name: str) -> Any:
+    if name == "ieee1788":
+        return import_module("intsens.ieee1788")
+    if name not in _HOME_OF:
+        raise AttributeError(f"module 'intsens' has no attribute {name!r}")
+    globals()[name] = getattr(import_module(f"intsens.{_HOME_OF[name]}"), name)
+    return globals()[name]
+
+
+def __dir__() -> list[str]:
+    return [*__all__, "ieee1788"]
