@@ -1,0 +1,1 @@
+"""Intervals. Knows nothing of networks, and is useful alone."""
