@@ -1,0 +1,1 @@
+"""Models, properties and input tables, to and from files and other libraries."""
