@@ -1,1 +1,10 @@
 """Intervals. Knows nothing of networks, and is useful alone."""
+
+from intsens.arithmetic.box import Box
+from intsens.arithmetic.exact import to_exact
+from intsens.arithmetic.functions import relu, sigmoid
+from intsens.arithmetic.inner import InnerInterval
+from intsens.arithmetic.interval import Interval
+from intsens.arithmetic.matrix import Matrix, product_error
+
+__all__ = ["Box", "InnerInterval", "Interval", "Matrix", "product_error", "relu", "sigmoid", "to_exact"]

@@ -22,6 +22,7 @@ import numpy as np
 import platformdirs
 from numba.core.caching import NullCache
 from numba.core.compiler import CompileResult
+from numba.core.compiler_lock import global_compiler_lock
 from numba.core.serialize import dumps
 
 _listeners: list[Callable[[str], object]] = []
@@ -32,6 +33,25 @@ def kernel(function: Callable[..., Any]) -> Any:
     dispatcher: Any = numba.njit(nogil=True, error_model="numpy", no_cfunc_wrapper=True)(function)
     dispatcher._cache = _DiskCache(function)
     return dispatcher
+
+
+def typed_kernel(*arguments: Any) -> Callable[[Callable[..., Any]], Any]:
+    """A `kernel` compiled for these Numba types alone. Others are converted, as writable to read-only."""
+
+    def decorate(function: Callable[..., Any]) -> Any:
+        dispatcher = kernel(function)
+
+        def compile_once(*_: object) -> Any:
+            with global_compiler_lock:
+                if not dispatcher.overloads:
+                    dispatcher.compile(arguments)
+                    dispatcher.disable_compile()
+            return dispatcher
+
+        dispatcher._compile_for_args = compile_once
+        return dispatcher
+
+    return decorate
 
 
 def inlined(function: Callable[..., Any]) -> Any:

@@ -1,0 +1,112 @@
+"""From what users have (numbers, text, arrays, lists, balls) to endpoints that enclose it."""
+
+import math
+import numbers
+from typing import Any
+
+import numpy as np
+from flint import arb
+
+from intsens.arithmetic.arb_loops import each
+from intsens.arithmetic.environment import check_environment
+from intsens.arithmetic.exact import double_down, double_up, to_exact
+from intsens.arithmetic.formulas import Ends
+from intsens.arithmetic.multiprecision import ball_bounds, float_down, float_up, fraction_down, fraction_up
+from intsens.arithmetic.text import read_interval
+from intsens.errors import InputError, LimitError
+
+MAX_PRECISION = 65_536
+
+
+def checked_precision(precision: Any) -> int:
+    """A number of bits that endpoints may have."""
+    if not isinstance(precision, int | numbers.Integral) or precision < 53:
+        raise InputError(f"precision must be a whole number of bits, at least 53, not {precision!r}")
+    if precision > MAX_PRECISION:
+        raise LimitError(f"precision may be at most {MAX_PRECISION} bits")
+    return int(precision)
+
+
+def converted(lo: Any, hi: Any, source: int, target: int) -> Ends:
+    """Endpoints of one precision as arrays of another, rounded outward."""
+    if source == target or 53 < source < target:
+        return np.asarray(lo), np.asarray(hi)
+    check_environment()
+    if source == 53:
+        low = each(arb, lo)
+        return low, low if lo is hi else each(arb, hi)
+    if target == 53:
+        return each(float_down, lo).astype(float), each(float_up, hi).astype(float)
+    return each(lambda a, b: (ball_bounds(a, target)[0], ball_bounds(b, target)[1]), lo, hi, outputs=2)
+
+
+def enclose(value: Any, precision: int) -> Ends:
+    """Arrays of the least intervals that hold each element. They may share memory with `value`.
+
+    An infinite float gives [∞, ∞] and, at precision 53, NaN gives NaN: see `check_order`.
+    """
+    if hasattr(value, "_precision"):  # an Interval, perhaps inside a list
+        return converted(value._lo, value._hi, value._precision, precision)
+    if isinstance(value, list | tuple):
+        if not all(isinstance(item, float) for item in value):  # NumPy would round, or turn floats to text
+            return _stacked([enclose(item, precision) for item in value])
+    elif not isinstance(value, float) and not hasattr(value, "__array__"):
+        lo, hi = _enclose_one(value, precision)
+        return np.asarray(lo), np.asarray(hi)
+    if type(value).__name__ in ("MaskedArray", "MaskedConstant"):
+        raise InputError("a masked array has no value where it is masked; fill it first")
+    array = np.asarray(value)
+    if _holds_doubles(array):
+        array = array.astype(float, copy=False)
+        return (array, array) if precision == 53 else converted(array, array, 53, precision)
+    if array.dtype.kind not in "iufOUT":
+        raise InputError(f"expected real numbers, not an array of {array.dtype}")
+    lo, hi = each(lambda item: _enclose_one(item, precision), array, outputs=2)
+    return (lo.astype(float), hi.astype(float)) if precision == 53 else (lo, hi)
+
+
+def _holds_doubles(array: np.ndarray) -> bool:
+    kind, size = array.dtype.kind, array.dtype.itemsize
+    if kind in "iu" and size > 4:
+        return bool(array.min(initial=0) >= -(2**53) and array.max(initial=0) <= 2**53)
+    return kind in "biuf" and size <= 8
+
+
+def _stacked(parts: list[Ends]) -> Ends:
+    if len({lo.shape for lo, _ in parts}) > 1:
+        raise InputError("the rows of an array of intervals must all have one length")
+    return np.stack([lo for lo, _ in parts]), np.stack([hi for _, hi in parts])
+
+
+def _enclose_one(value: Any, precision: int) -> Ends:
+    if isinstance(value, arb):
+        lo, hi = ball_bounds(value, precision)
+        return (float_down(lo), float_up(hi)) if precision == 53 else (lo, hi)
+    if hasattr(value, "_precision") and value.shape == ():
+        return tuple(end.item() for end in enclose(value, precision))
+    if hasattr(value, "_mpi_"):  # an mpmath.iv interval
+        from mpmath import mp
+
+        low, high = (to_exact(mp.make_mpf(end)) for end in value._mpi_)
+    else:
+        low, high = read_interval(value) if isinstance(value, str) else (to_exact(value),) * 2
+    if precision == 53:
+        return double_down(low), double_up(high)
+    return fraction_down(low, precision), fraction_up(high, precision)
+
+
+def check_order(lo: np.ndarray, hi: np.ndarray) -> None:
+    """Raise unless each pair is an interval of real numbers, or (+∞, −∞) for the empty set."""
+    if lo is hi and lo.dtype != object and np.isfinite(lo).all():
+        return
+    valid = (lo <= hi) & (lo < math.inf) & (hi > -math.inf)
+    if valid.all() or (valid := valid | ((lo == math.inf) & (hi == -math.inf))).all():
+        return
+    index = tuple(np.argwhere(~valid)[0].tolist())
+    low, high = float(lo[index]), float(hi[index])
+    where = f" (at index {', '.join(map(str, index))})" if index else ""
+    if low != low or high != high:
+        raise InputError(f"an interval can't hold NaN{where}")
+    if low == high and math.isinf(low):
+        raise InputError(f"{low} is not a real number{where}; for a half-line write Interval(0, inf)")
+    raise InputError(f"the lower end {low!r} is above the upper end {high!r}{where}")

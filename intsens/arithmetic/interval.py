@@ -1,0 +1,479 @@
+"""`Interval`: an n-dimensional array of closed intervals of real numbers."""
+
+from __future__ import annotations
+
+import math
+from collections.abc import Callable, Iterator
+from decimal import Decimal
+from fractions import Fraction
+from functools import cache
+from importlib import import_module
+from typing import Any
+
+import numpy as np
+from flint import arb
+
+from intsens.arithmetic import arb_loops, text
+from intsens.arithmetic.arb_loops import each
+from intsens.arithmetic.endpoints import check_order, checked_precision, converted, enclose
+from intsens.arithmetic.environment import check_environment
+from intsens.arithmetic.multiprecision import negated
+from intsens.errors import InputError, UnsupportedError
+
+Axes = int | tuple[int, ...] | None
+
+#: What may stand beside an Interval in an operation. Other types get their turn to handle it.
+OPERANDS = (float, int, np.ndarray, np.generic, list, tuple, str, Fraction, Decimal, arb)
+
+_INF = math.inf
+_new = object.__new__
+
+
+class NotAFloatError(UnsupportedError, TypeError):
+    """An interval was used where only a float has a meaning."""
+
+
+@cache
+def sibling(name: str) -> Any:
+    """A sibling that needs Numba, or that builds on this module, imported on first use."""
+    return import_module(f"intsens.arithmetic.{name}")
+
+
+def _unary(name: str, doc: str) -> Callable[[Interval], Interval]:
+    one: Any = None
+    loop: Any = None
+
+    def method(x: Interval) -> Interval:
+        nonlocal one, loop
+        z = _new(Interval)
+        z._precision = x._precision
+        if x._precision != 53:
+            z._lo, z._hi = arb_loops.apply(name, x._precision, x._lo, x._hi)
+            return z
+        if loop is None:
+            one, loop = sibling("float_loops").KERNELS[name]
+        check_environment()
+        a, b = x._lo, x._hi
+        z._lo, z._hi = one(a, b) if type(a) is float else sibling("float_loops").unary(loop, a, b)
+        return z
+
+    method.__name__, method.__doc__ = name, doc
+    return method
+
+
+def _binary(name: str, doc: str = "", *, reflected: bool = False) -> Callable[[Interval, Any], Interval]:
+    """A method for one of the `formulas`. It has few steps, since on scalars they are the whole cost."""
+    one: Any = None
+    loop: Any = None
+
+    def method(x: Interval, y: Any) -> Interval:
+        nonlocal one, loop
+        if type(y) is Interval and y._precision == x._precision:
+            c, d = y._lo, y._hi
+        elif (type(y) is float or type(y) is int) and -(2**53) <= y <= 2**53 and x._precision == 53:
+            c = d = float(y)
+        elif doc or isinstance(y, (Interval, *OPERANDS)):  # an operator, unlike a named method, can decline
+            x, y = common(x, y)
+            c, d = y._lo, y._hi
+        else:
+            return NotImplemented
+        a, b = x._lo, x._hi
+        if reflected:
+            a, b, c, d = c, d, a, b
+        z = _new(Interval)
+        z._precision = x._precision
+        if x._precision != 53:
+            z._lo, z._hi = arb_loops.apply(name, x._precision, a, b, c, d)
+            return z
+        if loop is None:
+            one, loop = sibling("float_loops").KERNELS[name]
+        check_environment()
+        if type(a) is float and type(c) is float:
+            z._lo, z._hi = one(a, b, c, d)
+        else:
+            z._lo, z._hi = sibling("float_loops").binary(loop, a, b, c, d)
+        return z
+
+    method.__name__, method.__doc__ = name, doc
+    return method
+
+
+def _refusal(message: str) -> Callable[..., Any]:
+    def refuse(*_: object, **__: object) -> Any:
+        raise NotAFloatError(message)
+
+    return refuse
+
+
+class Interval:
+    """Closed intervals, possibly empty or unbounded, in an array of any shape. Immutable.
+
+    `Interval(value)` is the least interval that holds a number, or a literal such as "[0.1, 0.2]", and
+    `Interval(lo, hi)` reaches from one to the other. Each may be an array or a nested list. A float is the
+    binary value that it is; text, Decimals, Fractions and large integers are enclosed.
+
+    The ends are doubles at `precision=53`, and Arb numbers of that many bits above it. The default is 53,
+    or the precision of the Intervals given.
+    """
+
+    __slots__ = ("_hi", "_lo", "_precision")
+    _lo: Any  # a float64 array, or a float for shape (); above 53 bits, an object array of exact arbs
+    _hi: Any
+    _precision: int
+
+    def __init__(self, lo: Any, hi: Any = None, *, precision: int | None = None) -> None:
+        hi = lo if hi is None else hi
+        check_environment()
+        if type(lo) is float and type(hi) is float and precision is None and -_INF < lo <= hi < _INF:
+            self._lo, self._hi, self._precision = lo, hi, 53
+            return
+        bits = _highest_precision((lo, hi)) if precision is None else checked_precision(precision)
+        low, high = enclose(lo, bits)
+        if hi is not lo:
+            high = enclose(hi, bits)[1]
+        if low.shape != high.shape:
+            try:
+                low, high = np.broadcast_arrays(low, high)
+            except ValueError:
+                raise InputError(f"the ends have the shapes {low.shape} and {high.shape}") from None
+        check_order(low, high)
+        own = Interval.unchecked(low, high, bits).map_ends(np.array, order="C")
+        self._lo, self._hi, self._precision = own._lo, own._hi, bits
+
+    @staticmethod
+    def unchecked(lo: Any, hi: Any, precision: int = 53) -> Interval:
+        """Wrap valid endpoints of one shape, with no copy. Nobody may write to them afterwards."""
+        x = _new(Interval)
+        if precision != 53:
+            lo, hi = np.asarray(lo, object), np.asarray(hi, object)
+        elif type(lo) is not np.ndarray or not lo.ndim:
+            lo, hi = float(lo), float(hi)
+        x._lo, x._hi, x._precision = lo, hi, precision
+        return x
+
+    @staticmethod
+    def around(center: Any, radius: Any, *, precision: int | None = None) -> Interval:
+        """An enclosure of center ± radius."""
+        bits = _highest_precision((center, radius)) if precision is None else precision
+        reach = Interval(-_INF, radius, precision=bits)._hi
+        if np.any(reach < 0):
+            raise InputError("a radius can't be negative")
+        above = Interval.unchecked(reach, reach, bits)
+        return Interval(center, precision=bits) + Interval.unchecked((-above)._lo, reach, bits)
+
+    @staticmethod
+    def empty(shape: int | tuple[int, ...] = (), *, precision: int = 53) -> Interval:
+        """The empty set."""
+        return Interval(np.full(shape, _INF), -_INF, precision=precision)
+
+    @staticmethod
+    def entire(shape: int | tuple[int, ...] = (), *, precision: int = 53) -> Interval:
+        """The whole real line."""
+        return Interval(np.full(shape, -_INF), _INF, precision=precision)
+
+    # Shape
+
+    @property
+    def precision(self) -> int:
+        """The number of bits in each endpoint."""
+        return self._precision
+
+    @property
+    def shape(self) -> tuple[int, ...]:
+        return () if type(self._lo) is float else self._lo.shape
+
+    @property
+    def ndim(self) -> int:
+        return len(self.shape)
+
+    @property
+    def size(self) -> int:
+        return math.prod(self.shape)
+
+    @property
+    def T(self) -> Interval:
+        return self.transpose()
+
+    def map_ends(self, move: Callable[..., Any], *args: Any, **options: Any) -> Interval:
+        """Apply to both arrays of ends a function that only moves, copies or drops elements."""
+        lo = move(np.asarray(self._lo), *args, **options)
+        hi = lo if self._lo is self._hi else move(np.asarray(self._hi), *args, **options)
+        return Interval.unchecked(lo, hi, self._precision)
+
+    def reshape(self, *shape: Any) -> Interval:
+        return self.map_ends(np.ndarray.reshape, *shape)
+
+    def ravel(self) -> Interval:
+        return self.map_ends(np.ndarray.ravel)
+
+    def transpose(self, *axes: Any) -> Interval:
+        return self.map_ends(np.ndarray.transpose, *axes)
+
+    def swapaxes(self, first: int, second: int) -> Interval:
+        return self.map_ends(np.ndarray.swapaxes, first, second)
+
+    def squeeze(self, axis: Axes = None) -> Interval:
+        return self.map_ends(np.ndarray.squeeze, axis)
+
+    def __getitem__(self, index: Any) -> Interval:
+        return self.map_ends(np.ndarray.__getitem__, index)
+
+    def __len__(self) -> int:
+        if not self.shape:
+            raise TypeError("a single interval has no length; for hi − lo, use x.width")
+        return self.shape[0]
+
+    def __iter__(self) -> Iterator[Interval]:
+        return (self[i] for i in range(len(self)))
+
+    def replace(self, index: Any, values: Any) -> Interval:
+        """A copy in which x[index] is `values`."""
+        x, y = common(self, values)
+        lo, hi = np.array(x._lo), np.array(x._hi)
+        lo[index], hi[index] = np.asarray(y._lo)[()], np.asarray(y._hi)[()]
+        return Interval.unchecked(lo, hi, x._precision)
+
+    # Floats that describe the intervals. For the empty set lo is +∞, hi is −∞ and the others are NaN.
+
+    @property
+    def lo(self) -> Any:
+        """The lower ends as read-only doubles, rounded down."""
+        return _read_only(self._lo if self._precision == 53 else sibling("measures").floats_down(self._lo))
+
+    @property
+    def hi(self) -> Any:
+        """The upper ends as read-only doubles, rounded up."""
+        return _read_only(self._hi if self._precision == 53 else sibling("measures").floats_up(self._hi))
+
+    @property
+    def width(self) -> Any:
+        """hi − lo, rounded up."""
+        return sibling("measures").width(self)
+
+    @property
+    def mid(self) -> Any:
+        """A finite double at the middle: 0 for the whole line, the largest double for a half-line."""
+        return sibling("measures").mid_rad(self)[0]
+
+    @property
+    def rad(self) -> Any:
+        """A double such that the interval lies in mid ± rad."""
+        return sibling("measures").mid_rad(self)[1]
+
+    @property
+    def mag(self) -> Any:
+        """The greatest absolute value, rounded up."""
+        size = abs(self).hi
+        return np.where(size < 0, np.nan, size)[()]
+
+    @property
+    def mig(self) -> Any:
+        """The least absolute value, rounded down."""
+        size = abs(self).lo
+        return np.where(size == _INF, np.nan, size)[()]
+
+    def exact_bounds(self) -> tuple[Any, Any]:
+        """The ends as Fractions (in object arrays, unless the shape is ()). An infinite end is a float."""
+        return sibling("measures").exact_bounds(self)
+
+    # Thin intervals at the same precision
+
+    @property
+    def lower(self) -> Interval:
+        """The lower end. For −∞, the half-line below the least double, so that it isn't empty."""
+        return sibling("measures").lower(self)
+
+    @property
+    def upper(self) -> Interval:
+        """The upper end. For +∞, the half-line above the largest double."""
+        return -(-self).lower
+
+    @property
+    def midpoint(self) -> Interval:
+        """A member at the middle, as a point."""
+        return sibling("measures").midpoint(self)
+
+    # Exact, elementwise tests
+
+    @property
+    def is_empty(self) -> Any:
+        return np.greater(self._lo, self._hi)
+
+    @property
+    def is_bounded(self) -> Any:
+        """Whether no end runs to infinity. The empty set is bounded."""
+        return np.greater(self._lo, -_INF) & np.less(self._hi, _INF)
+
+    @property
+    def is_point(self) -> Any:
+        check_environment()
+        return np.equal(self._lo, self._hi)
+
+    def contains(self, values: Any) -> Any:
+        """Whether each number, taken exactly, is a member. NaN and ±∞ never are."""
+        check_environment()
+        x = common(self, values)[0] if isinstance(values, Interval) else self
+        lo, hi = enclose(values, x._precision)  # the ends have this precision, so rounding can't pass one
+        return np.less_equal(x._lo, lo) & np.less_equal(hi, x._hi) & ((lo != hi) | (abs(lo) < _INF))
+
+    def __contains__(self, value: Any) -> bool:
+        if self.shape:
+            raise NotAFloatError("`in` is ambiguous for an array of intervals; use x.contains(values)")
+        return bool(self.contains(value).all())
+
+    def subset(self, other: Any) -> Any:
+        """Whether each interval lies within the other."""
+        x, y = common(self, other)
+        return np.less_equal(y._lo, x._lo) & np.less_equal(x._hi, y._hi)
+
+    def precedes(self, other: Any) -> Any:
+        """Whether every member is at most every member of the other."""
+        x, y = common(self, other)
+        return np.less_equal(x._hi, y._lo)
+
+    def strictly_precedes(self, other: Any) -> Any:
+        """Whether every member is below every member of the other."""
+        x, y = common(self, other)
+        return np.less(x._hi, y._lo) | x.is_empty | y.is_empty
+
+    def __eq__(self, other: object) -> Any:
+        """Whether they are the same sets, elementwise."""
+        if not isinstance(other, (Interval, *OPERANDS)) or isinstance(other, str):
+            return NotImplemented
+        x, y = common(self, other)
+        return np.equal(x._lo, y._lo) & np.equal(x._hi, y._hi)
+
+    def __ne__(self, other: object) -> Any:
+        same = self.__eq__(other)
+        return same if same is NotImplemented else ~same
+
+    __hash__ = None  # type: ignore[assignment]
+
+    # Arithmetic
+
+    __add__ = __radd__ = _binary("add")
+    __mul__ = __rmul__ = _binary("multiply")
+    __sub__, __rsub__ = _binary("subtract"), _binary("subtract", reflected=True)
+    __truediv__, __rtruediv__ = _binary("divide"), _binary("divide", reflected=True)
+    __or__ = __ror__ = _binary("hull")
+    __and__ = __rand__ = _binary("intersect")
+    hull = _binary("hull", "The least interval that holds both.")
+    intersect = _binary("intersect", "The members that both have.")
+    minimum = _binary("minimum", "The range of min(x, y).")
+    maximum = _binary("maximum", "The range of max(x, y).")
+    __abs__ = _unary("absolute", "The range of |x|.")
+    square = _unary("square", "The range of x², which x * x overestimates around zero.")
+    sqrt = _unary("sqrt", "The range of √x over the members that aren't negative.")
+
+    def __pos__(self) -> Interval:
+        return self
+
+    def __neg__(self) -> Interval:
+        if self._precision == 53:
+            return Interval.unchecked(-self._hi, -self._lo)
+        return Interval.unchecked(each(negated, self._hi), each(negated, self._lo), self._precision)
+
+    def __pow__(self, exponent: Any) -> Interval:
+        return sibling("functions").power(self, exponent)
+
+    def __rpow__(self, base: Any) -> Interval:
+        return sibling("functions").power(base, self)
+
+    def __matmul__(self, other: Any) -> Interval:
+        return sibling("products").matmul(self, other)
+
+    def __rmatmul__(self, other: Any) -> Interval:
+        return sibling("products").matmul(other, self)
+
+    def dot(self, other: Any) -> Interval:
+        return sibling("products").dot(self, other)
+
+    def sum(self, axis: Axes = None, *, keepdims: bool = False) -> Interval:
+        return sibling("reductions").total(self, axis, keepdims=keepdims)
+
+    def prod(self, axis: Axes = None, *, keepdims: bool = False) -> Interval:
+        return sibling("reductions").product(self, axis, keepdims=keepdims)
+
+    def mean(self, axis: Axes = None, *, keepdims: bool = False) -> Interval:
+        return sibling("reductions").mean(self, axis, keepdims=keepdims)
+
+    def max(self, axis: Axes = None, *, keepdims: bool = False) -> Interval:
+        return sibling("reductions").greatest(self, axis, keepdims=keepdims)
+
+    def min(self, axis: Axes = None, *, keepdims: bool = False) -> Interval:
+        return -(-self).max(axis, keepdims=keepdims)
+
+    # Other types
+
+    def __array_ufunc__(self, ufunc: np.ufunc, method: str, *inputs: Any, **options: Any) -> Any:
+        return sibling("protocols").call_ufunc(ufunc, method, inputs, options)
+
+    def __array_function__(self, function: Any, types: Any, args: Any, options: Any) -> Any:
+        return sibling("protocols").call_function(function, types, args, options)
+
+    def to_arb(self) -> Any:
+        """A `flint.arb` ball that holds each interval."""
+        return sibling("interchange").to_arb(self)
+
+    def to_mpmath(self) -> Any:
+        """Each interval as an `mpmath.iv.mpf` with the same ends."""
+        return sibling("interchange").to_mpmath(self)
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return sibling("interchange").pickled(self)
+
+    def __repr__(self) -> str:
+        return text.source("Interval", self._lo, self._hi, self._precision)
+
+    def __format__(self, spec: str) -> str:
+        return text.format_ends(self._lo, self._hi, spec)
+
+    def __str__(self) -> str:
+        return format(self)
+
+    __bool__ = _refusal(
+        "an interval has no truth value; use x.is_empty, x.contains(0) or a test on x.lo or x.hi"
+    )
+    __float__ = __int__ = __complex__ = _refusal("an interval is not one number; use x.lo, x.hi or x.mid")
+    __array__ = _refusal(
+        "intervals can't become a plain array; use x.lo, x.hi or x.mid, or np.stack to join them"
+    )
+    __setitem__ = _refusal("intervals are immutable; use x.replace(index, values)")
+    __lt__ = __le__ = __gt__ = __ge__ = _refusal(
+        "intervals have no order; compare x.lo or x.hi, or use x.precedes(y) or x.strictly_precedes(y)"
+    )
+
+
+def _read_only(end: Any) -> Any:
+    if type(end) is float or not end.ndim:
+        return np.float64(end)
+    view = end.view()
+    view.setflags(write=False)
+    return view
+
+
+def _highest_precision(values: Any) -> int:
+    precision = 53
+    for value in values:
+        if isinstance(value, Interval):
+            precision = max(precision, value._precision)
+        elif isinstance(value, list | tuple) and value and not isinstance(value[0], float):
+            precision = max(precision, _highest_precision(value))
+    return precision
+
+
+def common(*values: Any) -> list[Interval]:
+    """Operands as Intervals of their highest precision. Those made of arrays may share their memory."""
+    check_environment()
+    precision = _highest_precision(values)
+    return [_operand(value, precision) for value in values]
+
+
+def _operand(value: Any, precision: int) -> Interval:
+    if isinstance(value, Interval):
+        if value._precision == precision:
+            return value
+        return Interval.unchecked(*converted(value._lo, value._hi, value._precision, precision), precision)
+    lo, hi = enclose(value, precision)
+    check_order(lo, hi)
+    return Interval.unchecked(lo, hi, precision)

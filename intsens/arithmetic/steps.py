@@ -1,0 +1,41 @@
+"""NumPy's step functions. None of them decreases, so each maps the ends to the ends, exactly."""
+
+from collections.abc import Callable
+from typing import Any
+
+import numpy as np
+from flint import arb
+
+from intsens.arithmetic.arb_loops import each
+from intsens.arithmetic.environment import check_environment
+from intsens.arithmetic.interval import Interval
+from intsens.arithmetic.multiprecision import working_precision
+
+
+def _step(on_floats: np.ufunc, on_arb: Callable[[arb], arb]) -> Callable[[Interval], Interval]:
+    def function(x: Interval) -> Interval:
+        check_environment()
+        if x.precision == 53:
+            lo, hi = on_floats(x._lo), on_floats(x._hi)
+        else:
+            with working_precision(x.precision + 2):  # enough for any of these integers
+                lo, hi = each(on_arb, x._lo), each(on_arb, x._hi)
+        empty = x.is_empty
+        return Interval.unchecked(np.where(empty, x._lo, lo), np.where(empty, x._hi, hi), x.precision)
+
+    return function
+
+
+def _nearest_even(x: Any) -> arb:
+    if not x.is_finite() or x.is_integer():
+        return x
+    below = x.floor()
+    middle = below + 0.5
+    return below if x < middle or (x == middle and (below / 2).is_integer()) else below + 1
+
+
+floor = _step(np.floor, lambda x: x.floor() if x.is_finite() else x)
+ceil = _step(np.ceil, lambda x: x.ceil() if x.is_finite() else x)
+trunc = _step(np.trunc, lambda x: (x.floor() if x > 0 else x.ceil()) if x.is_finite() else x)
+rint = _step(np.rint, _nearest_even)
+sign = _step(np.sign, lambda x: arb((x > 0) - (x < 0)))
