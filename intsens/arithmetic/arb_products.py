@@ -18,14 +18,16 @@ _TERMS_AT_ONCE = 1 << 16
 
 
 def _matrix(entries: np.ndarray) -> arb_mat:
-    return arb_mat(*entries.shape, entries.ravel().tolist())
+    return arb_mat(entries.shape[0], entries.shape[1], entries.ravel().tolist())
 
 
 class ArbFactor:
     """A matrix W, dense or with a pattern, prepared for products x @ W.T."""
 
     def __init__(self, values: Interval, pattern: Any, rows: int) -> None:
-        self._values, self._rows, self._split = values, rows, None
+        self._values, self._rows = values, rows
+        self._split: Any = None
+        self._listed: tuple[Any, ...]
         if pattern is not None:
             self._listed = (values, *pattern)
             return
@@ -67,7 +69,8 @@ class ArbFactor:
         empty, step = np.zeros(lo.shape, bool), max(1, _TERMS_AT_ONCE // max(1, len(x)))
         for start in range(0, len(values), step):
             part = slice(start, start + step)
-            terms, places = x[:, columns[part]] * values[part], (slice(None), rows[part])
+            terms = x[:, columns[part]] * values[part]
+            places: Any = (slice(None), rows[part])
             np.logical_or.at(empty, places, terms.is_empty)
             with working_precision(x.precision + GUARD_BITS):
                 np.add.at(lo, places, terms._lo)

@@ -20,7 +20,7 @@ MAX_PRECISION = 65_536
 
 def checked_precision(precision: Any) -> int:
     """A number of bits that endpoints may have."""
-    if not isinstance(precision, int | numbers.Integral) or precision < 53:
+    if not isinstance(precision, int | numbers.Integral) or int(precision) < 53:
         raise InputError(f"precision must be a whole number of bits, at least 53, not {precision!r}")
     if precision > MAX_PRECISION:
         raise LimitError(f"precision may be at most {MAX_PRECISION} bits")
@@ -48,9 +48,9 @@ def enclose(value: Any, precision: int) -> Ends:
     if hasattr(value, "_precision"):  # an Interval, perhaps inside a list
         return converted(value._lo, value._hi, value._precision, precision)
     if isinstance(value, list | tuple):
-        if not all(isinstance(item, float) for item in value):  # NumPy would round, or turn floats to text
+        if not all(map(_is_double, value)):  # NumPy would round integers, or turn floats into text
             return _stacked([enclose(item, precision) for item in value])
-    elif not isinstance(value, float) and not hasattr(value, "__array__"):
+    elif not _is_double(value) and not hasattr(value, "__array__"):
         lo, hi = _enclose_one(value, precision)
         return np.asarray(lo), np.asarray(hi)
     if type(value).__name__ in ("MaskedArray", "MaskedConstant"):
@@ -63,6 +63,10 @@ def enclose(value: Any, precision: int) -> Ends:
         raise InputError(f"expected real numbers, not an array of {array.dtype}")
     lo, hi = each(lambda item: _enclose_one(item, precision), array, outputs=2)
     return (lo.astype(float), hi.astype(float)) if precision == 53 else (lo, hi)
+
+
+def _is_double(value: Any) -> bool:
+    return isinstance(value, float) or (type(value) is int and abs(value) <= 2**53)
 
 
 def _holds_doubles(array: np.ndarray) -> bool:

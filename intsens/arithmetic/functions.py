@@ -4,7 +4,8 @@ from typing import Any
 
 import numpy as np
 
-from intsens.arithmetic.interval import OPERANDS, Interval, common, sibling
+from intsens.arithmetic.interval import Interval, common
+from intsens.arithmetic.operators import OPERANDS, sibling
 
 
 def sigmoid(x: Any) -> Any:

@@ -8,7 +8,8 @@ from typing import Any
 
 import numpy as np
 
-from intsens.arithmetic.interval import Interval, NotAFloatError
+from intsens.arithmetic.interval import Interval
+from intsens.arithmetic.operators import NotAFloatError
 from intsens.arithmetic.text import format_ends
 
 
@@ -24,9 +25,9 @@ class InnerInterval:
     greatest: Interval
 
     def __init__(self, lo: Interval, hi: Interval) -> None:
-        least, greatest = np.broadcast_arrays(Interval(lo), Interval(hi))  # type: ignore[call-overload]
+        ends: Any = np.broadcast_arrays(Interval(lo), Interval(hi))
         # An empty enclosure shows nothing attained, though its ends would claim the whole line.
-        least, greatest = (x.replace(x.is_empty, Interval.entire()) for x in (least, greatest))
+        least, greatest = (x.replace(x.is_empty, Interval.entire()) for x in ends)
         vars(self).update(least=least, greatest=greatest)
 
     @property

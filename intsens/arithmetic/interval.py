@@ -4,105 +4,21 @@ from __future__ import annotations
 
 import math
 from collections.abc import Callable, Iterator
-from decimal import Decimal
-from fractions import Fraction
-from functools import cache
-from importlib import import_module
 from typing import Any
 
 import numpy as np
-from flint import arb
 
-from intsens.arithmetic import arb_loops, text
+from intsens.arithmetic import text
 from intsens.arithmetic.arb_loops import each
 from intsens.arithmetic.endpoints import check_order, checked_precision, converted, enclose
 from intsens.arithmetic.environment import check_environment
 from intsens.arithmetic.multiprecision import negated
-from intsens.errors import InputError, UnsupportedError
+from intsens.arithmetic.operators import NUMBERS, OPERANDS, NotAFloatError, binary, refusal, sibling, unary
+from intsens.errors import InputError
 
 Axes = int | tuple[int, ...] | None
 
-#: What may stand beside an Interval in an operation. Other types get their turn to handle it.
-OPERANDS = (float, int, np.ndarray, np.generic, list, tuple, str, Fraction, Decimal, arb)
-
 _INF = math.inf
-_new = object.__new__
-
-
-class NotAFloatError(UnsupportedError, TypeError):
-    """An interval was used where only a float has a meaning."""
-
-
-@cache
-def sibling(name: str) -> Any:
-    """A sibling that needs Numba, or that builds on this module, imported on first use."""
-    return import_module(f"intsens.arithmetic.{name}")
-
-
-def _unary(name: str, doc: str) -> Callable[[Interval], Interval]:
-    one: Any = None
-    loop: Any = None
-
-    def method(x: Interval) -> Interval:
-        nonlocal one, loop
-        z = _new(Interval)
-        z._precision = x._precision
-        if x._precision != 53:
-            z._lo, z._hi = arb_loops.apply(name, x._precision, x._lo, x._hi)
-            return z
-        if loop is None:
-            one, loop = sibling("float_loops").KERNELS[name]
-        check_environment()
-        a, b = x._lo, x._hi
-        z._lo, z._hi = one(a, b) if type(a) is float else sibling("float_loops").unary(loop, a, b)
-        return z
-
-    method.__name__, method.__doc__ = name, doc
-    return method
-
-
-def _binary(name: str, doc: str = "", *, reflected: bool = False) -> Callable[[Interval, Any], Interval]:
-    """A method for one of the `formulas`. It has few steps, since on scalars they are the whole cost."""
-    one: Any = None
-    loop: Any = None
-
-    def method(x: Interval, y: Any) -> Interval:
-        nonlocal one, loop
-        if type(y) is Interval and y._precision == x._precision:
-            c, d = y._lo, y._hi
-        elif (type(y) is float or type(y) is int) and -(2**53) <= y <= 2**53 and x._precision == 53:
-            c = d = float(y)
-        elif doc or isinstance(y, (Interval, *OPERANDS)):  # an operator, unlike a named method, can decline
-            x, y = common(x, y)
-            c, d = y._lo, y._hi
-        else:
-            return NotImplemented
-        a, b = x._lo, x._hi
-        if reflected:
-            a, b, c, d = c, d, a, b
-        z = _new(Interval)
-        z._precision = x._precision
-        if x._precision != 53:
-            z._lo, z._hi = arb_loops.apply(name, x._precision, a, b, c, d)
-            return z
-        if loop is None:
-            one, loop = sibling("float_loops").KERNELS[name]
-        check_environment()
-        if type(a) is float and type(c) is float:
-            z._lo, z._hi = one(a, b, c, d)
-        else:
-            z._lo, z._hi = sibling("float_loops").binary(loop, a, b, c, d)
-        return z
-
-    method.__name__, method.__doc__ = name, doc
-    return method
-
-
-def _refusal(message: str) -> Callable[..., Any]:
-    def refuse(*_: object, **__: object) -> Any:
-        raise NotAFloatError(message)
-
-    return refuse
 
 
 class Interval:
@@ -124,8 +40,13 @@ class Interval:
     def __init__(self, lo: Any, hi: Any = None, *, precision: int | None = None) -> None:
         hi = lo if hi is None else hi
         check_environment()
-        if type(lo) is float and type(hi) is float and precision is None and -_INF < lo <= hi < _INF:
-            self._lo, self._hi, self._precision = lo, hi, 53
+        if (
+            type(lo) in NUMBERS
+            and type(hi) in NUMBERS
+            and precision in (None, 53)
+            and -(2**53) < lo <= hi < 2**53
+        ):
+            self._lo, self._hi, self._precision = float(lo), float(hi), 53
             return
         bits = _highest_precision((lo, hi)) if precision is None else checked_precision(precision)
         low, high = enclose(lo, bits)
@@ -143,7 +64,7 @@ class Interval:
     @staticmethod
     def unchecked(lo: Any, hi: Any, precision: int = 53) -> Interval:
         """Wrap valid endpoints of one shape, with no copy. Nobody may write to them afterwards."""
-        x = _new(Interval)
+        x = object.__new__(Interval)
         if precision != 53:
             lo, hi = np.asarray(lo, object), np.asarray(hi, object)
         elif type(lo) is not np.ndarray or not lo.ndim:
@@ -155,11 +76,10 @@ class Interval:
     def around(center: Any, radius: Any, *, precision: int | None = None) -> Interval:
         """An enclosure of center ± radius."""
         bits = _highest_precision((center, radius)) if precision is None else precision
-        reach = Interval(-_INF, radius, precision=bits)._hi
-        if np.any(reach < 0):
+        below = Interval(-_INF, radius, precision=bits)
+        if np.any(below._hi < 0):
             raise InputError("a radius can't be negative")
-        above = Interval.unchecked(reach, reach, bits)
-        return Interval(center, precision=bits) + Interval.unchecked((-above)._lo, reach, bits)
+        return Interval(center, precision=bits) + (below & -below)
 
     @staticmethod
     def empty(shape: int | tuple[int, ...] = (), *, precision: int = 53) -> Interval:
@@ -351,19 +271,19 @@ class Interval:
 
     # Arithmetic
 
-    __add__ = __radd__ = _binary("add")
-    __mul__ = __rmul__ = _binary("multiply")
-    __sub__, __rsub__ = _binary("subtract"), _binary("subtract", reflected=True)
-    __truediv__, __rtruediv__ = _binary("divide"), _binary("divide", reflected=True)
-    __or__ = __ror__ = _binary("hull")
-    __and__ = __rand__ = _binary("intersect")
-    hull = _binary("hull", "The least interval that holds both.")
-    intersect = _binary("intersect", "The members that both have.")
-    minimum = _binary("minimum", "The range of min(x, y).")
-    maximum = _binary("maximum", "The range of max(x, y).")
-    __abs__ = _unary("absolute", "The range of |x|.")
-    square = _unary("square", "The range of x², which x * x overestimates around zero.")
-    sqrt = _unary("sqrt", "The range of √x over the members that aren't negative.")
+    __add__ = __radd__ = binary("add")
+    __mul__ = __rmul__ = binary("multiply")
+    __sub__, __rsub__ = binary("subtract"), binary("subtract", reflected=True)
+    __truediv__, __rtruediv__ = binary("divide"), binary("divide", reflected=True)
+    __or__ = __ror__ = binary("hull")
+    __and__ = __rand__ = binary("intersect")
+    hull = binary("hull", "The least interval that holds both.")
+    intersect = binary("intersect", "The members that both have.")
+    minimum = binary("minimum", "The range of min(x, y).")
+    maximum = binary("maximum", "The range of max(x, y).")
+    __abs__ = unary("absolute", "The range of |x|.")
+    square = unary("square", "The range of x², which x * x overestimates around zero.")
+    sqrt = unary("sqrt", "The range of √x over the members that aren't negative.")
 
     def __pos__(self) -> Interval:
         return self
@@ -431,15 +351,15 @@ class Interval:
     def __str__(self) -> str:
         return format(self)
 
-    __bool__ = _refusal(
+    __bool__ = refusal(
         "an interval has no truth value; use x.is_empty, x.contains(0) or a test on x.lo or x.hi"
     )
-    __float__ = __int__ = __complex__ = _refusal("an interval is not one number; use x.lo, x.hi or x.mid")
-    __array__ = _refusal(
+    __float__ = __int__ = __complex__ = refusal("an interval is not one number; use x.lo, x.hi or x.mid")
+    __array__ = refusal(
         "intervals can't become a plain array; use x.lo, x.hi or x.mid, or np.stack to join them"
     )
-    __setitem__ = _refusal("intervals are immutable; use x.replace(index, values)")
-    __lt__ = __le__ = __gt__ = __ge__ = _refusal(
+    __setitem__ = refusal("intervals are immutable; use x.replace(index, values)")
+    __lt__ = __le__ = __gt__ = __ge__ = refusal(
         "intervals have no order; compare x.lo or x.hi, or use x.precedes(y) or x.strictly_precedes(y)"
     )
 

@@ -25,12 +25,13 @@ from numba.core.compiler import CompileResult
 from numba.core.compiler_lock import global_compiler_lock
 from numba.core.serialize import dumps
 
+_OPTIONS: dict[str, Any] = {"error_model": "numpy", "no_cfunc_wrapper": True}
 _listeners: list[Callable[[str], object]] = []
 
 
 def kernel(function: Callable[..., Any]) -> Any:
     """Compile a loop on its first call, without the GIL, and keep it on disk. Closures are cached too."""
-    dispatcher: Any = numba.njit(nogil=True, error_model="numpy", no_cfunc_wrapper=True)(function)
+    dispatcher: Any = numba.njit(nogil=True, **_OPTIONS)(function)
     dispatcher._cache = _DiskCache(function)
     return dispatcher
 
@@ -56,7 +57,7 @@ def typed_kernel(*arguments: Any) -> Callable[[Callable[..., Any]], Any]:
 
 def inlined(function: Callable[..., Any]) -> Any:
     """A scalar helper that LLVM always inlines, so that the loops that call it vectorise."""
-    return numba.njit(forceinline=True, error_model="numpy", no_cfunc_wrapper=True)(function)
+    return numba.njit(forceinline=True, **_OPTIONS)(function)
 
 
 def on_compile(callback: Callable[[str], object]) -> None:

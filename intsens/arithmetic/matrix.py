@@ -8,7 +8,8 @@ from typing import Any
 
 import numpy as np
 
-from intsens.arithmetic.interval import Interval, common, sibling
+from intsens.arithmetic.interval import Interval, common
+from intsens.arithmetic.operators import sibling
 from intsens.errors import InputError, LimitError
 
 _DIRECT_TERMS = 512  # a product with no more terms than this is as quick with each step rounded

@@ -63,7 +63,8 @@ def midpoint(x: Interval) -> Interval:
             return Interval.unchecked(mid, mid)
         return Interval.unchecked(np.where(empty, math.inf, mid), np.where(empty, -math.inf, mid))
     with working_precision(x.precision):
-        return Interval.unchecked(*each(_arb_midpoint, x._lo, x._hi, outputs=2), x.precision)
+        lo, hi = each(_arb_midpoint, x._lo, x._hi, outputs=2)
+    return Interval.unchecked(lo, hi, x.precision)
 
 
 def _arb_midpoint(lo: arb, hi: arb) -> Ends:

@@ -5,8 +5,9 @@ from typing import Any
 
 import numpy as np
 
-from intsens.arithmetic.interval import OPERANDS, Interval, common, sibling
+from intsens.arithmetic.interval import Interval, common
 from intsens.arithmetic.matrix import Matrix
+from intsens.arithmetic.operators import OPERANDS, sibling
 from intsens.errors import InputError
 
 _DIRECT_TERMS = 8192  # up to this many terms each step is rounded, so that exact cases stay exact

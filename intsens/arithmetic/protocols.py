@@ -8,7 +8,8 @@ import numpy as np
 
 from intsens.arithmetic import reductions
 from intsens.arithmetic.functions import power
-from intsens.arithmetic.interval import OPERANDS, Interval, NotAFloatError, common, sibling
+from intsens.arithmetic.interval import Interval, common
+from intsens.arithmetic.operators import OPERANDS, NotAFloatError, sibling
 
 
 def _either_way(forward: Any, backward: Any) -> Callable[[Any, Any], Any]:

@@ -134,7 +134,8 @@ def _is_reversed(lo: str, hi: str) -> bool:
 def _laid_out(shape: tuple[int, ...], element: Callable[[int], str], separator: str, indent: int = 0) -> str:
     """Elements, by flat index, arranged and abridged as NumPy does."""
     indices = np.arange(math.prod(shape)).reshape(shape)
-    return np.array2string(indices, separator=separator, prefix=" " * indent, formatter={"int": element})
+    formatter: Any = {"int": element}
+    return np.array2string(indices, separator=separator, prefix=" " * indent, formatter=formatter)
 
 
 def _literal(end: Any) -> str:

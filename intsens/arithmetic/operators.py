@@ -1,0 +1,102 @@
+"""How a method of `Interval` reaches the loop for its kind of endpoint."""
+
+from __future__ import annotations
+
+from collections.abc import Callable
+from decimal import Decimal
+from fractions import Fraction
+from functools import cache
+from importlib import import_module
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+from flint import arb
+
+from intsens.arithmetic import arb_loops
+from intsens.arithmetic.environment import check_environment
+from intsens.errors import UnsupportedError
+
+if TYPE_CHECKING:
+    from intsens.arithmetic.interval import Interval
+
+#: What may stand beside an Interval in an operation. Other types get their turn to handle it.
+OPERANDS = (float, int, np.ndarray, np.generic, list, tuple, str, Fraction, Decimal, arb)
+
+NUMBERS = frozenset({float, int, np.float64})  # each is a double, up to 2⁵³
+_new = object.__new__
+
+
+class NotAFloatError(UnsupportedError, TypeError):
+    """An interval was used where only a float has a meaning."""
+
+
+@cache
+def sibling(name: str) -> Any:
+    """A sibling that needs Numba, or that builds on `Interval`, imported on first use."""
+    return import_module(f"intsens.arithmetic.{name}")
+
+
+def unary(name: str, doc: str) -> Callable[[Interval], Interval]:
+    one: Any = None
+    loop: Any = None
+
+    def method(x: Interval) -> Interval:
+        nonlocal one, loop
+        z = _new(type(x))
+        z._precision = x._precision
+        if x._precision != 53:
+            z._lo, z._hi = arb_loops.apply(name, x._precision, x._lo, x._hi)
+            return z
+        if loop is None:
+            one, loop = sibling("float_loops").KERNELS[name]
+        check_environment()
+        a, b = x._lo, x._hi
+        z._lo, z._hi = one(a, b) if type(a) is float else sibling("float_loops").unary(loop, a, b)
+        return z
+
+    method.__name__, method.__doc__ = name, doc
+    return method
+
+
+def binary(name: str, doc: str = "", *, reflected: bool = False) -> Callable[[Interval, Any], Interval]:
+    """A method for one of the `formulas`. It has few steps, since on scalars they are the whole cost."""
+    one: Any = None
+    loop: Any = None
+
+    def method(x: Interval, y: Any) -> Interval:
+        nonlocal one, loop
+        if type(y) is type(x) and y._precision == x._precision:
+            c, d = y._lo, y._hi
+        elif type(y) in NUMBERS and -(2**53) <= y <= 2**53 and x._precision == 53:
+            c = d = float(y)
+        elif doc or isinstance(y, (type(x), *OPERANDS)):  # an operator, unlike a named method, can decline
+            x, y = sibling("interval").common(x, y)
+            c, d = y._lo, y._hi
+        else:
+            return NotImplemented
+        a, b = x._lo, x._hi
+        if reflected:
+            a, b, c, d = c, d, a, b
+        z = _new(type(x))
+        z._precision = x._precision
+        if x._precision != 53:
+            z._lo, z._hi = arb_loops.apply(name, x._precision, a, b, c, d)
+            return z
+        if loop is None:
+            one, loop = sibling("float_loops").KERNELS[name]
+        check_environment()
+        if type(a) is float and type(c) is float:
+            z._lo, z._hi = one(a, b, c, d)
+        else:
+            z._lo, z._hi = sibling("float_loops").binary(loop, a, b, c, d)
+        return z
+
+    method.__name__, method.__doc__ = name, doc
+    return method
+
+
+def refusal(message: str) -> Callable[..., Any]:
+    def refuse(*_: object, **__: object) -> Any:
+        raise NotAFloatError(message)
+
+    return refuse
