@@ -2,7 +2,7 @@
 
 import operator
 
-from intsens.arithmetic.elementary.dispatch import evaluate, unary
+from intsens.arithmetic.elementary.dispatch import binary, evaluate, unary
 from intsens.arithmetic.interval import Interval
 from intsens.errors import InputError
 
@@ -36,6 +36,9 @@ acosh = unary("acosh", "The inverse hyperbolic cosine, on x ≥ 1.")
 atanh = unary("atanh", "The inverse hyperbolic tangent, on |x| < 1.")
 acoth = unary("acoth", "atanh(1 / x), on |x| > 1.")
 cbrt = unary("cbrt", "The real cube root.")
+pow = binary("pow", "pow(x, y) is x^y, on x > 0, and on x = 0 with y > 0.")
+atan2 = binary("atan2", "atan2(y, x) is the angle of the point (x, y), in (−π, π]. The origin has none.")
+hypot = binary("hypot", "√(x² + y²), with no overflow on the way.")
 
 
 def _integer(k: int) -> int:
@@ -55,18 +58,3 @@ def rootn(x: Interval, k: int) -> Interval:
     if _integer(k) == 0:
         raise InputError("there is no 0th root")
     return evaluate("rootn", (x,), _integer(k))
-
-
-def pow(x: Interval, y: Interval) -> Interval:
-    """x^y, on x > 0, and on x = 0 with y > 0."""
-    return evaluate("pow", (x, y))
-
-
-def atan2(y: Interval, x: Interval) -> Interval:
-    """The angle of the point (x, y), in (−π, π]. The origin has none."""
-    return evaluate("atan2", (y, x))
-
-
-def hypot(x: Interval, y: Interval) -> Interval:
-    """√(x² + y²), with no overflow on the way."""
-    return evaluate("hypot", (x, y))

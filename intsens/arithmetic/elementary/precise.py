@@ -273,7 +273,9 @@ def hypot(x_lo: arb, x_hi: arb, y_lo: arb, y_hi: arb, precision: int) -> Bounds:
     def length(x: arb, y: arb) -> Bounds:
         if not (x.is_finite() and y.is_finite()):
             return INFINITY, INFINITY
-        longer = ball_bounds(max(x, y), precision)[0]
+        longer = max(x, y)
+        if x.is_zero() or y.is_zero():
+            return longer, longer
         return _tightest(lambda: (x * x + y * y).sqrt(), precision, (longer, INFINITY))
 
     nearest = length(max(x_lo, negated(x_hi), ZERO), max(y_lo, negated(y_hi), ZERO))
