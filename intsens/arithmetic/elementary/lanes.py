@@ -4,7 +4,7 @@ from collections.abc import Callable, Sequence
 from typing import Any
 
 import numpy as np
-from llvmlite import ir
+from llvmlite import binding, ir
 from numba import types
 from numba.core import cgutils
 from numba.extending import intrinsic
@@ -90,6 +90,7 @@ def sweep(image: Any) -> Any:
                 builder.store(builder.add(builder.load(count), missing), count)
                 body = builder.block
             body.terminator.set_metadata("llvm.loop", _vectorised(builder.module))
+            _tune_lookups(context, builder.function)
             return builder.load(count)
 
         return types.intp(ends, constants, lo, hi), emit
@@ -106,3 +107,15 @@ def _vectorised(module: Any) -> Any:
     node = ir.MDValue(module, (), name=str(len(module.metadata)))
     node.operands = (node, *hints)
     return node
+
+
+def _tune_lookups(context: Any, function: Any) -> None:
+    """On x86, have LLVM compute table indices in vectors and load the rows one by one.
+
+    Left alone, it either uses the slow gather instructions or keeps all that feeds an index scalar.
+    """
+    triple, _, features = context.codegen().magic_tuple()
+    if triple.startswith("x86_64") and binding.llvm_version_info >= (18,):
+        tuned = ",".join(filter(None, (features, "+fast-gather", "+prefer-no-gather")))
+        set.add(function.attributes, f'"target-features"="{tuned}"')  # llvmlite has no name for this one
+        function.attributes.add("noinline")
