@@ -12,6 +12,9 @@ _HOMES = {
     "errors": "IntsensError InputError UnsupportedError LimitError FloatEnvironmentError InternalError",
     "arithmetic": "Box Interval InnerInterval relu sigmoid",
     "network": "Network",
+    "formats.tables": "InputTable box_from_salib read_inputs read_points",
+    "formats.tolerance": "Tolerance",
+    "formats.vnnlib": "Property read_property",
 }
 _HOME_OF = {name: home for home, names in _HOMES.items() for name in names.split()}
 __all__ = sorted(_HOME_OF)

@@ -7,8 +7,16 @@ MAX_FILE_BYTES = 2**30  # also for a model's external data, and for an npz file 
 # Models
 MAX_PARAMETERS = 100_000_000  # stored numbers in all
 MAX_NODES = 20_000  # operations in a graph
-MAX_UNITS = 10_000_000  # values in one layer
-MAX_ENTRIES = 100_000_000  # units, computed constants and products of convolutions, in all
+MAX_UNITS = 1_000_000  # values in one layer
+MAX_ENTRIES = 50_000_000  # units, computed constants and products of convolutions, in all
+
+# Tables and properties
+MAX_TEXT_BYTES = 2**26
+MAX_CELLS = 2_000_000  # of a table
+MAX_NESTING = 100  # parentheses open at once in a property
+MAX_CLAUSES = 100_000  # of a property, once it is multiplied out
+MAX_EXPANSION = 5_000_000  # comparisons in those clauses, and the bounds of their boxes
+MAX_NUMBER_BITS = 2**13  # of the numerator or the denominator of a number, read or computed
 
 
 def check_limit(count: int, limit: int, what: str) -> None:
