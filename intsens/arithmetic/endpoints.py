@@ -1,7 +1,7 @@
 """From what users have (numbers, text, arrays, lists, balls) to endpoints that enclose it."""
 
+import contextlib
 import math
-import numbers
 from typing import Any
 
 import numpy as np
@@ -20,7 +20,7 @@ MAX_PRECISION = 65_536
 
 def checked_precision(precision: Any) -> int:
     """A number of bits that endpoints may have."""
-    if not isinstance(precision, int | numbers.Integral) or int(precision) < 53:
+    if not isinstance(precision, int | np.integer) or precision < 53:
         raise InputError(f"precision must be a whole number of bits, at least 53, not {precision!r}")
     if precision > MAX_PRECISION:
         raise LimitError(f"precision may be at most {MAX_PRECISION} bits")
@@ -43,7 +43,7 @@ def converted(lo: Any, hi: Any, source: int, target: int) -> Ends:
 def enclose(value: Any, precision: int) -> Ends:
     """Arrays of the least intervals that hold each element. They may share memory with `value`.
 
-    An infinite float gives [∞, ∞] and, at precision 53, NaN gives NaN: see `check_order`.
+    An infinite float gives [∞, ∞] and, at precision 53, NaN gives NaN.
     """
     if hasattr(value, "_precision"):  # an Interval, perhaps inside a list
         return converted(value._lo, value._hi, value._precision, precision)
@@ -99,7 +99,35 @@ def _enclose_one(value: Any, precision: int) -> Ends:
     return fraction_down(low, precision), fraction_up(high, precision)
 
 
-def check_order(lo: np.ndarray, hi: np.ndarray) -> None:
+def members(value: Any, precision: int) -> Ends:
+    """`enclose`, refusing NaN and infinities."""
+    lo, hi = enclose(value, precision)
+    if not hasattr(value, "_precision"):
+        _check_order(lo, hi)
+    return lo, hi
+
+
+def spanning(lower: Any, upper: Any, precision: int) -> Ends:
+    """Arrays of the least intervals that reach from `lower` to `upper`, broadcast."""
+    (lo, inner_lo), (inner_hi, hi) = enclose(lower, precision), enclose(upper, precision)
+    rounded = lo is not inner_lo or hi is not inner_hi
+    if lo.shape != hi.shape:
+        try:
+            lo, hi = np.broadcast_arrays(lo, hi)
+        except ValueError:
+            raise InputError(f"the ends have the shapes {lo.shape} and {hi.shape}") from None
+    _check_order(lo, hi)
+    if rounded and np.any(close := (inner_lo > inner_hi) & (lo < hi)):  # rounding may have hidden their order
+        pairs = []
+        with contextlib.suppress(InputError):  # ends that are intervals themselves may overlap
+            given = (np.broadcast_to(np.array(end, object), lo.shape)[close] for end in (lower, upper))
+            pairs = [(to_exact(a), to_exact(b)) for a, b in zip(*given, strict=True)]
+        if any(a > b for a, b in pairs):
+            raise InputError("a lower end is above its upper end, by less than a rounding error")
+    return lo, hi
+
+
+def _check_order(lo: np.ndarray, hi: np.ndarray) -> None:
     """Raise unless each pair is an interval of real numbers, or (+∞, −∞) for the empty set."""
     if lo is hi and lo.dtype != object and np.isfinite(lo).all():
         return

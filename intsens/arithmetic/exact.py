@@ -11,6 +11,7 @@ from typing import Any
 
 import numpy as np
 
+from intsens.arithmetic.environment import check_environment
 from intsens.errors import InputError, LimitError
 
 Exact = Fraction | float  # the only floats are ±∞
@@ -29,6 +30,7 @@ def to_exact(value: Any) -> Exact:
     if isinstance(value, str | Decimal):
         return _read(str(value))
     if isinstance(value, float | np.floating):
+        check_environment()
         if value != value:
             raise InputError("NaN is not a number that can be enclosed")
         return float(value) if abs(value) == math.inf else Fraction(*value.as_integer_ratio())
@@ -76,6 +78,7 @@ def double_down(value: Exact) -> float:
     """The greatest double that is at most `value`."""
     if isinstance(value, float):
         return value
+    check_environment()
     numerator, denominator = value.numerator, value.denominator
     try:
         nearest = numerator / denominator  # Python rounds a quotient of integers correctly

@@ -17,6 +17,8 @@ whose sums never cancel. So every entry of the result gets its exact range, up t
 - An entry that meets NaN, an infinity or a radius near overflow is computed again, term by term.
 """
 
+import math
+import threading
 from functools import cached_property
 from typing import Any
 
@@ -30,6 +32,18 @@ from intsens.arithmetic.product_kernels import TINY
 
 _NO_OFFSET = np.zeros(512)
 _NO_INDICES = np.zeros(0, np.int64)
+_KEPT_SCRATCH = 1 << 21  # doubles, for each thread
+_thread = threading.local()
+
+
+def _scratch(shape: tuple[int, ...]) -> np.ndarray:
+    """Working space that the next call reuses, since page faults on fresh memory can cost as much as BLAS."""
+    size = math.prod(shape)
+    if not 1 << 13 < size <= _KEPT_SCRATCH:
+        return np.empty(shape)
+    if len(getattr(_thread, "space", ())) < size:
+        _thread.space = np.empty(size)
+    return _thread.space[:size].reshape(shape)
 
 
 class DenseFactor:
@@ -67,7 +81,7 @@ class DenseFactor:
         """Write the ends over `center` and `radius`, and say whether some are still to be computed."""
         factors, least, listed = self._prepared
         error, thin = product_error(self._terms + 4), len(factors) == 2
-        planes = np.empty((len(factors), *a.shape))
+        planes = _scratch((len(factors), *a.shape))
         split = kernels.split_for_thin if thin else kernels.split_for_thick
         least *= split(a.ravel(), b.ravel(), error, planes.ravel())
         self._multiply(factors[0], planes[0], center)

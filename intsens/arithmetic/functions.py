@@ -3,9 +3,12 @@
 from typing import Any
 
 import numpy as np
+from flint import arb
 
+from intsens.arithmetic.arb_loops import each
+from intsens.arithmetic.exact import to_exact
 from intsens.arithmetic.interval import Interval, common
-from intsens.arithmetic.operators import OPERANDS, sibling
+from intsens.arithmetic.operators import is_operand, sibling
 
 
 def sigmoid(x: Any) -> Any:
@@ -27,17 +30,21 @@ def power(base: Any, exponent: Any) -> Interval:
     """base ** exponent. A whole number takes any base; an Interval or any other number needs base ≥ 0."""
     if type(exponent) is int:
         return base.square() if exponent == 2 else sibling("elementary").pown(base, exponent)
-    if not all(isinstance(operand, (Interval, *OPERANDS)) for operand in (base, exponent)):
+    if not (is_operand(base) and is_operand(exponent)):
         return NotImplemented
     x, y = common(base, exponent)
-    whole = False if isinstance(exponent, Interval) else (y.lo == y.hi) & (y.lo == np.floor(y.lo))
-    if not np.any(whole):
+    if isinstance(exponent, Interval | arb):
+        return sibling("elementary").pow(x, y)
+    numeric = isinstance(exponent, np.ndarray) and exponent.dtype.kind in "iuf"
+    exact = exponent if numeric else each(to_exact, np.array(exponent, object))
+    whole = np.asarray(exact % 1 == 0)
+    if not whole.any():
         return sibling("elementary").pow(x, y)
     if not y.shape:
-        return power(x, int(y.lo))
-    result = x * y if np.all(whole) else sibling("elementary").pow(x, y)  # either has the result's shape
-    x, exponents = x.map_ends(np.broadcast_to, result.shape), np.where(whole, y.lo, np.nan)
-    for k in np.unique(y.lo[whole]):
-        chosen = np.broadcast_to(exponents == k, result.shape)
+        return power(x, int(exact.item()))
+    result = x * y if whole.all() else sibling("elementary").pow(x, y)  # either has the result's shape
+    x = x.map_ends(np.broadcast_to, result.shape)
+    for k in np.unique(exact[whole]):
+        chosen = np.broadcast_to(exact == k, result.shape)
         result = result.replace(chosen, power(x[chosen], int(k)))
     return result

@@ -59,9 +59,7 @@ class InnerInterval:
 
     def contains(self, values: Any) -> Any:
         """Whether each number, taken exactly, is a member."""
-        return self.least.precedes(values) & (-self.greatest).precedes(
-            -Interval(values, precision=self.precision)
-        )
+        return Interval.unchecked(self.least._hi, self.greatest._lo, self.precision).contains(values)
 
     def exact_bounds(self) -> tuple[Any, Any]:
         """The ends as Fractions."""

@@ -10,10 +10,10 @@ import numpy as np
 
 from intsens.arithmetic import text
 from intsens.arithmetic.arb_loops import each
-from intsens.arithmetic.endpoints import check_order, checked_precision, converted, enclose
+from intsens.arithmetic.endpoints import checked_precision, enclose, members, spanning
 from intsens.arithmetic.environment import check_environment
 from intsens.arithmetic.multiprecision import negated
-from intsens.arithmetic.operators import NUMBERS, OPERANDS, NotAFloatError, binary, refusal, sibling, unary
+from intsens.arithmetic.operators import NUMBERS, NotAFloatError, binary, is_operand, refusal, sibling, unary
 from intsens.errors import InputError
 
 Axes = int | tuple[int, ...] | None
@@ -49,15 +49,7 @@ class Interval:
             self._lo, self._hi, self._precision = float(lo), float(hi), 53
             return
         bits = _highest_precision((lo, hi)) if precision is None else checked_precision(precision)
-        low, high = enclose(lo, bits)
-        if hi is not lo:
-            high = enclose(hi, bits)[1]
-        if low.shape != high.shape:
-            try:
-                low, high = np.broadcast_arrays(low, high)
-            except ValueError:
-                raise InputError(f"the ends have the shapes {low.shape} and {high.shape}") from None
-        check_order(low, high)
+        low, high = members(lo, bits) if hi is lo else spanning(lo, hi, bits)
         own = Interval.unchecked(low, high, bits).map_ends(np.array, order="C")
         self._lo, self._hi, self._precision = own._lo, own._hi, bits
 
@@ -77,7 +69,7 @@ class Interval:
         """An enclosure of center ± radius."""
         bits = _highest_precision((center, radius)) if precision is None else precision
         below = Interval(-_INF, radius, precision=bits)
-        if np.any(below._hi < 0):
+        if np.any((below._hi if isinstance(radius, Interval) else enclose(radius, bits)[0]) < 0):
             raise InputError("a radius can't be negative")
         return Interval(center, precision=bits) + (below & -below)
 
@@ -217,6 +209,7 @@ class Interval:
 
     @property
     def is_empty(self) -> Any:
+        check_environment()
         return np.greater(self._lo, self._hi)
 
     @property
@@ -258,7 +251,7 @@ class Interval:
 
     def __eq__(self, other: object) -> Any:
         """Whether they are the same sets, elementwise."""
-        if not isinstance(other, (Interval, *OPERANDS)) or isinstance(other, str):
+        if not is_operand(other) or isinstance(other, str):
             return NotImplemented
         x, y = common(self, other)
         return np.equal(x._lo, y._lo) & np.equal(x._hi, y._hi)
@@ -390,10 +383,7 @@ def common(*values: Any) -> list[Interval]:
 
 
 def _operand(value: Any, precision: int) -> Interval:
-    if isinstance(value, Interval):
-        if value._precision == precision:
-            return value
-        return Interval.unchecked(*converted(value._lo, value._hi, value._precision, precision), precision)
-    lo, hi = enclose(value, precision)
-    check_order(lo, hi)
+    if isinstance(value, Interval) and value._precision == precision:
+        return value
+    lo, hi = members(value, precision)
     return Interval.unchecked(lo, hi, precision)

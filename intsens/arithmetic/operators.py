@@ -19,15 +19,20 @@ from intsens.errors import UnsupportedError
 if TYPE_CHECKING:
     from intsens.arithmetic.interval import Interval
 
-#: What may stand beside an Interval in an operation. Other types get their turn to handle it.
-OPERANDS = (float, int, np.ndarray, np.generic, list, tuple, str, Fraction, Decimal, arb)
-
+_OPERANDS = (float, int, np.ndarray, np.generic, list, tuple, str, Fraction, Decimal, arb)
 NUMBERS = frozenset({float, int, np.float64})  # each is a double, up to 2⁵³
 _new = object.__new__
 
 
 class NotAFloatError(UnsupportedError, TypeError):
     """An interval was used where only a float has a meaning."""
+
+
+def is_operand(value: Any) -> bool:
+    """Whether it may stand beside an Interval in an operation. Other types get their turn to handle it."""
+    if isinstance(value, (sibling("interval").Interval, *_OPERANDS)):
+        return True
+    return type(value).__module__.startswith("mpmath")
 
 
 @cache
@@ -69,7 +74,7 @@ def binary(name: str, doc: str = "", *, reflected: bool = False) -> Callable[[In
             c, d = y._lo, y._hi
         elif type(y) in NUMBERS and -(2**53) <= y <= 2**53 and x._precision == 53:
             c = d = float(y)
-        elif doc or isinstance(y, (type(x), *OPERANDS)):  # an operator, unlike a named method, can decline
+        elif doc or is_operand(y):  # an operator, unlike a named method, can decline
             x, y = sibling("interval").common(x, y)
             c, d = y._lo, y._hi
         else:

@@ -7,7 +7,7 @@ import numpy as np
 
 from intsens.arithmetic.interval import Interval, common
 from intsens.arithmetic.matrix import Matrix
-from intsens.arithmetic.operators import OPERANDS, sibling
+from intsens.arithmetic.operators import is_operand, sibling
 from intsens.errors import InputError
 
 _DIRECT_TERMS = 8192  # up to this many terms each step is rounded, so that exact cases stay exact
@@ -15,7 +15,7 @@ _DIRECT_TERMS = 8192  # up to this many terms each step is rounded, so that exac
 
 def matmul(left: Any, right: Any) -> Interval:
     """left @ right: the range of each entry, up to rounding."""
-    if not all(isinstance(operand, (Interval, *OPERANDS)) for operand in (left, right)):
+    if not (is_operand(left) and is_operand(right)):
         return NotImplemented
     x, y = common(left, right)
     if not (x.ndim and y.ndim) or x.shape[-1] != y.shape[-min(2, y.ndim)]:

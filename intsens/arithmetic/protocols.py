@@ -9,7 +9,7 @@ import numpy as np
 from intsens.arithmetic import reductions
 from intsens.arithmetic.functions import power
 from intsens.arithmetic.interval import Interval, common
-from intsens.arithmetic.operators import OPERANDS, NotAFloatError, sibling
+from intsens.arithmetic.operators import NotAFloatError, is_operand, sibling
 
 
 def _either_way(forward: Any, backward: Any) -> Callable[[Any, Any], Any]:
@@ -72,7 +72,7 @@ def call_ufunc(ufunc: np.ufunc, method: str, inputs: tuple[Any, ...], options: d
     """`Interval.__array_ufunc__`."""
     name = ufunc.__name__
     for value in inputs:
-        if type(value) is not Interval and not isinstance(value, OPERANDS):
+        if type(value) is not Interval and not is_operand(value):
             return NotImplemented
     if method == "__call__" and not options and name in _UFUNCS:
         return _UFUNCS[name](*inputs)

@@ -20,8 +20,7 @@ def _step(on_floats: np.ufunc, on_arb: Callable[[arb], arb]) -> Callable[[Interv
         else:
             with working_precision(x.precision + 2):  # enough for any of these integers
                 lo, hi = each(on_arb, x._lo), each(on_arb, x._hi)
-        empty = x.is_empty
-        return Interval.unchecked(np.where(empty, x._lo, lo), np.where(empty, x._hi, hi), x.precision)
+        return Interval.unchecked(lo, hi, x.precision)
 
     return function
 
@@ -38,4 +37,10 @@ floor = _step(np.floor, lambda x: x.floor() if x.is_finite() else x)
 ceil = _step(np.ceil, lambda x: x.ceil() if x.is_finite() else x)
 trunc = _step(np.trunc, lambda x: (x.floor() if x > 0 else x.ceil()) if x.is_finite() else x)
 rint = _step(np.rint, _nearest_even)
-sign = _step(np.sign, lambda x: arb((x > 0) - (x < 0)))
+_sign = _step(np.sign, lambda x: arb((x > 0) - (x < 0)))
+
+
+def sign(x: Interval) -> Interval:
+    """The range of the sign. Unlike the others, it doesn't keep the infinite ends that mark the empty set."""
+    result, empty = _sign(x), x.is_empty
+    return result.replace(empty, Interval.empty()) if empty.any() else result

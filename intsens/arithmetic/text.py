@@ -12,6 +12,7 @@ from typing import Any
 import numpy as np
 from flint import arb
 
+from intsens.arithmetic.environment import check_environment
 from intsens.arithmetic.exact import MAX_DIGITS, Exact, to_exact
 from intsens.arithmetic.multiprecision import magnitude, to_fraction
 from intsens.errors import InputError, LimitError
@@ -149,6 +150,7 @@ def _literal(end: Any) -> str:
 
 def source(name: str, lo: Any, hi: Any, precision: int) -> str:
     """The call that builds exactly these intervals."""
+    check_environment()
     lo, hi, option = np.asarray(lo), np.asarray(hi), f", precision={precision}" * (precision != 53)
     if (lo > hi).all():
         return f"{name}.empty({lo.shape if lo.ndim or option else ''}{option})"
