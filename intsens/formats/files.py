@@ -3,7 +3,8 @@
 import os
 import shutil
 import stat
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Iterator, Mapping
+from contextlib import contextmanager
 from pathlib import Path
 from typing import TypeVar
 from uuid import uuid4
@@ -13,6 +14,21 @@ from intsens.formats.limits import MAX_FILE_BYTES
 
 PathLike = str | os.PathLike[str]
 _Path = TypeVar("_Path", bound=PathLike)
+
+
+@contextmanager
+def located(place: object) -> Iterator[None]:
+    """Say where in a file an error arose. What NumPy or a parser raises on damaged content becomes ours."""
+    try:
+        yield
+    except InputError as error:
+        raise type(error)(_one_line(f"{place}: {error}")) from None
+    except (ArithmeticError, LookupError, OSError, TypeError, ValueError) as error:
+        raise InputError(_one_line(f"{place}: this isn't valid ({error})")) from error
+
+
+def _one_line(message: str) -> str:
+    return "".join(letter if letter.isprintable() else " " for letter in message[:1000])
 
 
 def read_bytes(path: PathLike, limit: int = MAX_FILE_BYTES) -> bytes:
