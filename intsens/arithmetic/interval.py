@@ -13,7 +13,16 @@ from intsens.arithmetic.arb_loops import each
 from intsens.arithmetic.endpoints import checked_precision, enclose, members, spanning
 from intsens.arithmetic.environment import check_environment
 from intsens.arithmetic.multiprecision import negated
-from intsens.arithmetic.operators import NUMBERS, NotAFloatError, binary, is_operand, refusal, sibling, unary
+from intsens.arithmetic.operators import (
+    NUMBERS,
+    UNARY_UFUNCS,
+    NotAFloatError,
+    binary,
+    is_operand,
+    refusal,
+    sibling,
+    unary,
+)
 from intsens.errors import InputError
 
 Axes = int | tuple[int, ...] | None
@@ -319,6 +328,8 @@ class Interval:
     # Other types
 
     def __array_ufunc__(self, ufunc: np.ufunc, method: str, *inputs: Any, **options: Any) -> Any:
+        if not options and method == "__call__" and ufunc in UNARY_UFUNCS:
+            return UNARY_UFUNCS[ufunc](self)
         return sibling("protocols").call_ufunc(ufunc, method, inputs, options)
 
     def __array_function__(self, function: Any, types: Any, args: Any, options: Any) -> Any:

@@ -21,6 +21,7 @@ if TYPE_CHECKING:
 
 _OPERANDS = (float, int, np.ndarray, np.generic, list, tuple, str, Fraction, Decimal, arb)
 NUMBERS = frozenset({float, int, np.float64})  # each is a double, up to 2⁵³
+UNARY_UFUNCS: dict[np.ufunc, Callable[[Any], Any]] = {}  # those already looked up, to skip the search
 _new = object.__new__
 
 

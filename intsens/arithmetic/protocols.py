@@ -6,19 +6,17 @@ from typing import Any
 
 import numpy as np
 
-from intsens.arithmetic import reductions
+from intsens.arithmetic import reductions, steps
 from intsens.arithmetic.functions import power
 from intsens.arithmetic.interval import Interval, common
-from intsens.arithmetic.operators import NotAFloatError, is_operand, sibling
+from intsens.arithmetic.operators import UNARY_UFUNCS, NotAFloatError, is_operand, sibling
 
 
 def _either_way(forward: Any, backward: Any) -> Callable[[Any, Any], Any]:
     return lambda x, y: forward(x, y) if isinstance(x, Interval) else backward(y, x)
 
 
-def _elementary(name: str, arguments: int = 1) -> Callable[..., Interval]:
-    if arguments == 1:
-        return lambda x: getattr(sibling("elementary"), name)(x)
+def _of_two(name: str) -> Callable[[Any, Any], Interval]:
     return lambda x, y: getattr(sibling("elementary"), name)(*common(x, y))
 
 
@@ -26,10 +24,15 @@ def _pi(x: Interval) -> Interval:
     return 4 * sibling("elementary").atan(Interval(1, precision=x.precision))
 
 
-def _stepwise(name: str) -> Callable[[Interval], Interval]:
-    return lambda x: getattr(sibling("steps"), name)(x)
-
-
+_TRIGONOMETRY = ("sin", "cos", "tan", "sinh", "cosh", "tanh")
+_ELEMENTARY = {
+    **{
+        name: name
+        for name in ("exp", "exp2", "expm1", "log", "log2", "log10", "log1p", "cbrt", *_TRIGONOMETRY)
+    },
+    **{f"arc{name}": f"a{name}" for name in _TRIGONOMETRY},
+    "expit": "sigmoid",  # scipy.special's
+}
 _UFUNCS: dict[str, Callable[..., Any]] = {
     "add": _either_way(Interval.__add__, Interval.__radd__),
     "subtract": _either_way(Interval.__sub__, Interval.__rsub__),
@@ -47,18 +50,14 @@ _UFUNCS: dict[str, Callable[..., Any]] = {
     "square": Interval.square,
     "sqrt": Interval.sqrt,
     "reciprocal": lambda x: 1.0 / x,
-    "expit": _elementary("sigmoid"),  # scipy.special's
-    "arctan2": _elementary("atan2", 2),
-    "hypot": _elementary("hypot", 2),
+    "arctan2": _of_two("atan2"),
+    "hypot": _of_two("hypot"),
     **dict.fromkeys(["absolute", "fabs"], abs),
     **dict.fromkeys(["power", "float_power"], power),
     **dict.fromkeys(["deg2rad", "radians"], lambda x: x * _pi(x) / 180),
     **dict.fromkeys(["rad2deg", "degrees"], lambda x: x * 180 / _pi(x)),
     **dict.fromkeys(["less", "less_equal", "greater", "greater_equal"], Interval.__lt__),
-    **{name: _elementary(name) for name in ("exp", "exp2", "expm1", "log", "log2", "log10", "log1p", "cbrt")},
-    **{name: _elementary(name) for name in ("sin", "cos", "tan", "sinh", "cosh", "tanh")},
-    **{f"arc{name}": _elementary(f"a{name}") for name in ("sin", "cos", "tan", "sinh", "cosh", "tanh")},
-    **{name: _stepwise(name) for name in ("floor", "ceil", "trunc", "rint", "sign")},
+    **{name: getattr(steps, name) for name in ("floor", "ceil", "trunc", "rint", "sign")},
 }
 _REDUCTIONS: dict[str, Any] = {
     "add": Interval.sum,
@@ -74,8 +73,11 @@ def call_ufunc(ufunc: np.ufunc, method: str, inputs: tuple[Any, ...], options: d
     for value in inputs:
         if type(value) is not Interval and not is_operand(value):
             return NotImplemented
-    if method == "__call__" and not options and name in _UFUNCS:
-        return _UFUNCS[name](*inputs)
+    if method == "__call__" and not options and (name in _UFUNCS or name in _ELEMENTARY):
+        function = _UFUNCS.get(name) or getattr(sibling("elementary"), _ELEMENTARY[name])
+        if ufunc.nin == 1:
+            UNARY_UFUNCS[ufunc] = function
+        return function(*inputs)
     if method == "reduce" and name in _REDUCTIONS and options.keys() <= {"axis", "keepdims"}:
         return _REDUCTIONS[name](*inputs, **{"axis": 0, **options})
     if "out" in options:

@@ -113,6 +113,14 @@ def test_vectors_and_batches_follow_numpy(shapes, precision):
     assert np.allclose(np.dot(x.midpoint, y.midpoint).mid, np.dot(x.mid, y.mid))
 
 
+def test_matrices_with_nothing_in_them(precision):
+    x, none = Interval([[1, 2]], precision=precision), Interval([])
+    assert np.array_equal(Matrix.sparse(none, [], [], (3, 2)).apply(x), np.zeros((1, 3)))
+    assert np.array_equal(Matrix(none.reshape(3, 0)).apply(x[:, :0]), np.zeros((1, 3)))
+    assert Matrix(none.reshape(0, 2)).apply(x).shape == (1, 0)
+    assert Matrix(x).apply(x[:0]).shape == (0, 1)
+
+
 def test_small_exact_products_stay_exact():
     assert Interval([-1], [1]) @ Interval([-1], [1]) == Interval(-1, 1)
     w = np.array([[1, 2], [3, 4]])
