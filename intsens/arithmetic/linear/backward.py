@@ -1,0 +1,135 @@
+"""Upper bounds that are carried backward, from a quantity towards the variables it depends on."""
+
+from collections.abc import Hashable, Sequence
+from typing import Self
+
+import numpy as np
+
+from intsens.arithmetic.environment import check_environment
+from intsens.arithmetic.interval import Interval
+from intsens.arithmetic.linear.maps import AffineMap, Planes, float_product
+
+
+class Rows:
+    """For each row r: quantity ≤ constant[r] + Σ terms[v][r]·v, throughout box `owner[r]`.
+
+    The keys v name vectors. Each step replaces one vector by those it is computed from, and is given
+    enclosures of them, of shape (boxes, size). A constant of +∞ claims nothing.
+    """
+
+    def __init__(self, owner: np.ndarray, constant: np.ndarray) -> None:
+        self.owner, self.constant = owner, constant
+        self.terms: dict[Hashable, np.ndarray] = {}
+
+    @classmethod
+    def of_elements(
+        cls, owner: np.ndarray, elements: np.ndarray, signs: np.ndarray, key: Hashable, size: int
+    ) -> Self:
+        """The quantities sign·v[element], for signs of ±1."""
+        rows = cls(owner, np.zeros(len(owner)))
+        rows.terms[key] = np.zeros((len(owner), size))
+        rows.terms[key][np.arange(len(owner)), elements] = signs
+        return rows
+
+    @classmethod
+    def of_outputs(
+        cls,
+        owner: np.ndarray,
+        elements: np.ndarray,
+        signs: np.ndarray,
+        step: AffineMap,
+        key: Hashable,
+        charge: Interval,
+    ) -> Self:
+        """The quantities sign·step(v)[element], for a dense step: `of_elements` and `through_map` in one."""
+        rows = cls(owner, np.where(signs > 0, charge.hi[owner, elements], -charge.lo[owner, elements]))
+        rows.terms[key] = step.middle.mid[elements]
+        rows.terms[key] *= signs[:, None]
+        return rows
+
+    def through_map(
+        self, key: Hashable, step: AffineMap, source: Hashable, z: Interval, charge: Interval
+    ) -> None:
+        """Substitute key = step(source), given `step.charge(z)`."""
+        coefficients = self.terms.pop(key)
+        self._pay(coefficients, charge)
+        if z.precision == 53:
+            with np.errstate(all="ignore"):  # ∞ and NaN make the constant +∞ at the next step
+                self._add(source, float_product(coefficients, step.middle.mid), z)
+        else:
+            self._add(
+                source, self._settle(step.middle.T.apply(Interval(coefficients, precision=z.precision)), z), z
+            )
+
+    def through_planes(
+        self, key: Hashable, planes: Planes, sources: Sequence[Hashable], zs: Sequence[Interval]
+    ) -> None:
+        """Substitute the plane above for each positive coefficient, and the plane below for the others."""
+        coefficients, floor, ceiling = self.terms.pop(key), planes.floor, planes.ceiling
+        for source, z, below, above in zip(sources, zs, planes.below, planes.above, strict=True):
+            if z.precision == 53:
+                from intsens.arithmetic.linear.kernels import substitute
+
+                scaled, self.constant = substitute(
+                    coefficients, self.owner, below, above, floor, ceiling, z.mag, self.constant
+                )
+            else:
+                exact, positive = Interval(coefficients, precision=z.precision), coefficients > 0
+                offset = np.where(positive, ceiling[self.owner], floor[self.owner])
+                self._raise_by(exact * _enclose(offset, z.precision))
+                scaled = self._settle(exact * np.where(positive, above[self.owner], below[self.owner]), z)
+            self._add(source, scaled, z)
+            floor = ceiling = np.zeros_like(floor)  # the offsets count once
+
+    def through_sum(self, key: Hashable, sources: Sequence[Hashable], zs: Sequence[Interval]) -> None:
+        """Substitute key = Σ sources."""
+        coefficients = self.terms.pop(key)
+        for source, z in zip(sources, zs, strict=True):
+            self._add(source, coefficients, z)
+
+    def maximum(self, key: Hashable, box: Interval) -> np.ndarray:
+        """An upper bound on each quantity, once `key` is the only vector left and ranges over `box`."""
+        (coefficients,) = self.terms.values()
+        assert coefficients is self.terms[key]
+        return support(coefficients, self.owner, box, self.constant)
+
+    def _add(self, key: Hashable, coefficients: np.ndarray, z: Interval) -> None:
+        if key not in self.terms:
+            self.terms[key] = coefficients
+        elif z.precision == 53:
+            with np.errstate(all="ignore"):
+                self.terms[key] = self.terms[key] + coefficients
+            # A float sum is within u·|itself| of the exact one.
+            self._pay(self.terms[key], (z | -z) * 2.0**-53)
+        else:
+            self.terms[key] = self._settle(Interval(self.terms[key], precision=z.precision) + coefficients, z)
+
+    def _pay(self, coefficients: np.ndarray, z: Interval) -> None:
+        self.constant = support(coefficients, self.owner, z, self.constant)
+
+    def _settle(self, exact: Interval, z: Interval) -> np.ndarray:
+        """Doubles for coefficients known only as enclosures; the difference times z joins the constant."""
+        chosen = exact.mid
+        self._raise_by((exact - chosen) * z[self.owner])
+        return chosen
+
+    def _raise_by(self, terms: Interval) -> None:
+        self.constant = (terms.sum(axis=-1) + _enclose(self.constant, terms.precision)).hi
+
+
+def support(coefficients: np.ndarray, owner: np.ndarray, z: Interval, constant: np.ndarray) -> np.ndarray:
+    """An upper bound on constant[r] + coefficients[r]·v for all v in z[owner[r]]."""
+    if z.precision > 53:
+        return ((z[owner] * coefficients).sum(axis=-1) + _enclose(constant, z.precision)).hi
+    from intsens.arithmetic.linear import kernels
+
+    check_environment()
+    return kernels.support(
+        coefficients, owner, np.ascontiguousarray(z._lo), np.ascontiguousarray(z._hi), constant
+    )
+
+
+def _enclose(bounds: np.ndarray, precision: int) -> Interval:
+    """Doubles as points, and the infinite ones as the whole line."""
+    finite = np.isfinite(bounds)
+    return Interval(np.where(finite, bounds, -np.inf), np.where(finite, bounds, np.inf), precision=precision)

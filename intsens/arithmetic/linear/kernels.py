@@ -1,0 +1,120 @@
+"""The float64 loops behind `Rows` and `Envelope`. u is 2⁻⁵³, and a NaN result always becomes +∞."""
+
+import numpy as np
+
+from intsens.arithmetic.jit import inlined, kernel
+from intsens.arithmetic.linear.maps import UNDERFLOW
+from intsens.arithmetic.rounding import add_up
+
+_TWO_U = 2.0**-52
+
+
+@inlined
+def _margin(terms: int) -> float:
+    """(terms + 8)·2u: more than the relative error of summing `terms` values that each took four roundings."""
+    return (terms + 8) * _TWO_U
+
+
+@inlined
+def _add_terms(constant: float, terms: np.ndarray) -> float:
+    """constant + Σ terms, where the terms already carry the margin for this sum. Their count divides by 4."""
+    s0 = s1 = s2 = s3 = 0.0
+    for k in range(len(terms) // 4):
+        s0, s1, s2, s3 = (
+            s0 + terms[4 * k],
+            s1 + terms[4 * k + 1],
+            s2 + terms[4 * k + 2],
+            s3 + terms[4 * k + 3],
+        )
+    total = (s0 + s1) + (s2 + s3)
+    return add_up(constant, total) if abs(total) < np.inf else np.inf  # an overflow proves nothing
+
+
+@kernel
+def support(
+    rows: np.ndarray, owner: np.ndarray, lo: np.ndarray, hi: np.ndarray, constant: np.ndarray
+) -> np.ndarray:
+    """An upper bound on constant + row·z for z in the owner's [lo, hi]."""
+    count, size = rows.shape
+    result, terms, margin = np.empty(count), np.zeros((size + 3) // 4 * 4), _margin(size)
+    for r in range(count):
+        box = owner[r]
+        for j in range(size):
+            a, low, high = rows[r, j], lo[box, j], hi[box, j]
+            term = a * (high if a > 0.0 else low) if a != 0.0 else 0.0
+            terms[j] = term + (margin * abs(term) + UNDERFLOW)
+        result[r] = _add_terms(constant[r], terms)
+    return result
+
+
+@kernel
+def substitute(
+    rows: np.ndarray,
+    owner: np.ndarray,
+    below: np.ndarray,
+    above: np.ndarray,
+    floor: np.ndarray,
+    ceiling: np.ndarray,
+    magnitude: np.ndarray,
+    constant: np.ndarray,
+) -> tuple[np.ndarray, np.ndarray]:
+    """Replace each value by the line that its coefficient's sign asks for.
+
+    A new coefficient is off by at most u·|itself| plus an underflow. That is paid at the source's
+    magnitude, twice over, which covers the roundings in paying it.
+    """
+    count, size = rows.shape
+    scaled, result = np.empty((count, size)), np.empty(count)
+    terms, margin = np.zeros((size + 3) // 4 * 4), _margin(size)
+    for r in range(count):
+        box = owner[r]
+        for j in range(size):
+            a, down, up, low, high = rows[r, j], below[box, j], above[box, j], floor[box, j], ceiling[box, j]
+            coefficient, term = a * (up if a > 0.0 else down), a * (high if a > 0.0 else low)
+            rounding = (_TWO_U * abs(coefficient) + UNDERFLOW) * magnitude[box, j]
+            scaled[r, j] = coefficient
+            terms[j] = term + (margin * abs(term) + (rounding + UNDERFLOW))
+        result[r] = _add_terms(constant[r], terms)
+    return scaled, result
+
+
+@kernel
+def reach(slopes: np.ndarray) -> np.ndarray:
+    """Upper bounds on Σ|centre − spread| and Σ|centre + spread|, as an array (2, boxes, size)."""
+    _, boxes, variables, size = slopes.shape
+    sums = np.zeros((2, boxes, size))
+    for box in range(boxes):
+        for i in range(variables):
+            for j in range(size):
+                centre, spread = slopes[0, box, i, j], slopes[1, box, i, j]
+                sums[0, box, j] += abs(centre - spread)
+                sums[1, box, j] += abs(centre + spread)
+    flat, factor = sums.ravel(), 1.0 + _margin(variables)
+    for k in range(len(flat)):
+        flat[k] = flat[k] * factor + UNDERFLOW if flat[k] == flat[k] else np.inf
+    return sums
+
+
+@kernel
+def accumulate(
+    total: np.ndarray, slopes: np.ndarray, below: np.ndarray, above: np.ndarray, first: bool
+) -> None:
+    """Add the (centre, spread) form of the lower function times `below` and the upper one times `above`.
+
+    Each result takes four roundings of values no larger than (|below| + |above|)·(|centre| + |spread|),
+    and one more for each later source. The caller pays for them.
+    """
+    _, boxes, variables, size = slopes.shape
+    for box in range(boxes):
+        for i in range(variables):
+            for j in range(size):
+                centre, spread, down, up = (
+                    slopes[0, box, i, j],
+                    slopes[1, box, i, j],
+                    below[box, j],
+                    above[box, j],
+                )
+                upper, lower = up * centre + abs(up) * spread, down * centre - abs(down) * spread
+                old_centre, old_spread = total[0, box, i, j], total[1, box, i, j]
+                total[0, box, i, j] = 0.5 * (upper + lower) + (0.0 if first else old_centre)
+                total[1, box, i, j] = 0.5 * (upper - lower) + (0.0 if first else old_spread)
