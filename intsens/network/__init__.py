@@ -1,0 +1,20 @@
+"""An immutable graph of linear operators, activations and sums, evaluated on floats or intervals."""
+
+from intsens.network.activations import Activation, Hinge, Sigmoid, Tanh
+from intsens.network.graph import Network, Node
+from intsens.network.operators import Affine, Divide, Linear, Parameter, Pattern, Sum
+
+__all__ = [
+    "Activation",
+    "Affine",
+    "Divide",
+    "Hinge",
+    "Linear",
+    "Network",
+    "Node",
+    "Parameter",
+    "Pattern",
+    "Sigmoid",
+    "Sum",
+    "Tanh",
+]
