@@ -1,0 +1,158 @@
+"""A search's proof as data, and its check, which chooses nothing."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from typing import Any, Self
+
+import numpy as np
+
+from intsens.errors import IntsensError
+from intsens.network.threads import single_blas_thread
+from intsens.search.boxes import LEAF, child_counts, children, trimmed
+from intsens.search.examine import examine
+from intsens.search.executors import Workers
+from intsens.search.goals import Goal
+from intsens.search.options import Search
+from intsens.search.problem import Outcome, Problem, Stop
+from intsens.search.progress import Progress, reporter
+
+
+class ProofError(IntsensError):
+    """A recorded proof doesn't prove its claims."""
+
+
+def chunks(problem: Problem, count: int) -> list[slice]:
+    """Equal runs of boxes to examine together: an even number of them, unless there is too little to share."""
+    pieces = 1 if count <= problem.chunk // 2 else min(count, -(-count // (2 * problem.chunk)) * 2)
+    return [slice(count * piece // pieces, count * (piece + 1) // pieces) for piece in range(pieces)]
+
+
+def _runs(starts: np.ndarray, counts: np.ndarray) -> np.ndarray:
+    """start, start + 1, … for each run of `count` numbers."""
+    return np.repeat(starts - (np.cumsum(counts) - counts), counts) + np.arange(counts.sum())
+
+
+@dataclass(frozen=True, eq=False)
+class Proof:
+    """A forest of boxes, breadth first from the roots. Each box is trimmed, and then has its children.
+
+    An objective is closed in a box whose bound meets its claim. It must be closed on the way to every
+    leaf, and until then no trim may remove anything that `examine` keeps.
+    """
+
+    claims: np.ndarray  # (roots, objectives): the proved upper bounds, slack included
+    trims: np.ndarray  # (boxes, 2, variables), bytes
+    splits: np.ndarray  # (boxes,): the input that is halved, AGAIN or LEAF
+    points: np.ndarray  # the distinct witnesses
+    witness: np.ndarray  # (roots, objectives): indices into `points`
+    stopped: Stop
+
+    @classmethod
+    def of_rounds(
+        cls,
+        claims: np.ndarray,
+        trims: np.ndarray,
+        splits: np.ndarray,
+        expanded: np.ndarray,
+        points: np.ndarray,
+        witness: np.ndarray,
+        stopped: Stop,
+    ) -> Self:
+        """From boxes numbered as they were examined: the roots, and then the children of each in `expanded`."""
+        counts, first_child = child_counts(splits), np.zeros(len(splits), dtype=int)
+        first_child[expanded] = len(claims) + np.cumsum(counts[expanded]) - counts[expanded]
+        levels = [np.arange(len(claims))]
+        while len(levels[-1]):
+            levels.append(_runs(first_child[levels[-1]], counts[levels[-1]]))
+        order = np.concatenate(levels)
+        return cls(claims, trims[order], splits[order].astype(np.int32), points, witness, stopped)
+
+    def outcome(self, problem: Problem) -> Outcome:
+        """The claims, with the witnesses evaluated in interval arithmetic."""
+        roots = np.zeros(len(self.points), dtype=int)
+        roots[self.witness] = np.arange(problem.shape[0])[:, None]
+        if (roots[self.witness] != np.arange(problem.shape[0])[:, None]).any():
+            raise ProofError("a witness serves two boxes")
+        attained = problem.evaluate(roots, self.points)[self.witness, np.arange(problem.shape[1])]
+        return Outcome(
+            self.claims,
+            attained,
+            problem.snap(roots, self.points),
+            self.witness,
+            self.stopped,
+            len(self.splits),
+        )
+
+    def check(self, problem: Problem, workers: Workers, report: Callable[[int, int], object]) -> None:
+        """Raise ProofError unless the boxes account for all of each root and meet the claims."""
+        self._check_shape(problem)
+        counts = child_counts(self.splits)
+        first_child = problem.shape[0] + np.cumsum(counts) - counts
+        numbers = roots = np.arange(problem.shape[0])
+        lo, hi = problem.roots
+        upper, done = np.full(problem.shape, np.inf), 0
+        while len(numbers):
+            trims = np.zeros((len(numbers), 2, lo.shape[1]), dtype=np.uint8)
+            trims[..., problem.variables] = self.trims[numbers]
+            claims, parts = self.claims[roots], chunks(problem, len(numbers))
+            tasks = [(lo[part], hi[part], upper[part], claims[part], trims[part]) for part in parts]
+            bounds = []
+            for start in range(0, len(tasks), 16):
+                bounds += workers.map(_check_boxes, tasks[start : start + 16])
+                report(done + parts[len(bounds) - 1].stop, len(numbers))
+            upper, done = np.concatenate(bounds), done + len(numbers)
+            unfinished = (upper > claims).any(axis=1)
+            if (unfinished & (counts[numbers] == 0)).any():
+                raise ProofError("a piece of the box has a bound above the claim")
+            numbers, roots, upper = numbers[unfinished], roots[unfinished], upper[unfinished]
+            lo, hi, parent = children(
+                *trimmed(lo[unfinished], hi[unfinished], trims[unfinished]), self.splits[numbers]
+            )
+            numbers, roots, upper = _runs(first_child[numbers], counts[numbers]), roots[parent], upper[parent]
+
+    def _check_shape(self, problem: Problem) -> None:
+        boxes, inputs = len(self.splits), problem.program.sizes[0]
+        if not (
+            self.claims.shape == self.witness.shape == problem.shape
+            and self.trims.shape == (boxes, 2, len(problem.variables))
+            and self.points.shape[1:] == (inputs,)
+            and np.all((self.witness >= 0) & (self.witness < len(self.points)))
+            and np.all((self.splits >= LEAF) & (self.splits < inputs))
+            and not np.isnan(self.claims).any()
+        ):
+            raise ProofError("a proof doesn't fit the question")
+        if boxes != problem.shape[0] + child_counts(self.splits).sum():
+            raise ProofError("a piece of the box is missing from a proof")
+
+
+def _check_boxes(
+    problem: Problem, lo: np.ndarray, hi: np.ndarray, upper: np.ndarray, claims: np.ndarray, trims: np.ndarray
+) -> np.ndarray:
+    found = examine(problem, lo, hi, upper, claims)
+    low, high = trimmed(lo, hi, trims)
+    lost = ((found.keep_lo < low) | (found.keep_hi > high))[:, problem.variables].any(axis=1)
+    if (lost & (found.upper > claims).any(axis=1)).any():
+        raise ProofError("a proof leaves out a part of the box where the claim may fail")
+    return found.upper
+
+
+@dataclass(frozen=True, eq=False)
+class Replay(Search):
+    """Stands in for the `Search` that made `record`: it checks each proof in turn, and consumes the list."""
+
+    def maximize(self, problem: Problem, goal: Goal, label: str) -> Outcome:
+        proof = self._next(Proof)
+        with single_blas_thread(), reporter(self.progress) as report:
+            workers = Workers(self.executor, problem)
+            proof.check(
+                problem, workers, lambda done, left: report(Progress(label, done, len(proof.splits), left))
+            )
+        return proof.outcome(problem)
+
+    def choose(self, choice: Callable[[], np.ndarray]) -> np.ndarray:
+        return self._next(np.ndarray)
+
+    def _next(self, kind: type) -> Any:
+        if not self.record or not isinstance(self.record[0], kind):
+            raise ProofError("a proof is missing")
+        return self.record.pop(0)
