@@ -20,6 +20,14 @@ _HOMES = {
     "formats.tables": "InputTable box_from_salib read_inputs read_points",
     "formats.tolerance": "Tolerance",
     "formats.vnnlib": "Property read_property",
+    "search": "Search",
+    "analyses.results": "Maximum Range Verdict",
+    "analyses.output_range": "layer_bounds linear_bounds output_range",
+    "analyses.jacobian_range": "jacobian_range",
+    "analyses.error_bound": "ErrorBound error_bound",
+    "analyses.tolerance_margin": "tolerance_margin",
+    "analyses.difference_bound": "difference_bound",
+    "analyses.verify": "verify",
 }
 _HOME_OF = {name: home for home, names in _HOMES.items() for name in names.split()}
 __all__ = sorted(_HOME_OF)

@@ -1,0 +1,137 @@
+"""How far can measurement errors move the outputs, anywhere in the operating box?"""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from fractions import Fraction
+from typing import Any, Unpack
+
+import numpy as np
+
+from intsens.analyses.jacobian_range import jacobian_range
+from intsens.analyses.questions import checked_box, ends_of, farthest, joined, maximum_fields, proved_range
+from intsens.analyses.results import Maximum
+from intsens.arithmetic import Box, Interval
+from intsens.errors import InputError
+from intsens.formats.tolerance import Tolerance, tolerances, widened
+from intsens.network import Network
+from intsens.propagation import derived
+from intsens.propagation.relaxation import MAX_VARIABLES
+from intsens.search import Magnitude, Outcome, Problem, Search, SearchOptions
+
+
+@dataclass(frozen=True, eq=False, repr=False, kw_only=True)
+class ErrorBound(Maximum):
+    """The worst |f(x + e) − f(x)|. `witness[o]` is a pair: the true value x and the reading x + e.
+
+    `shares.value[o, i]` is the worst error with only sensor i wrong. Shares need not add up.
+    """
+
+    shares: Maximum | None
+
+
+def error_bound(
+    net: Network,
+    box: Box | Interval,
+    tolerance: Any,
+    *,
+    limit: Any = None,
+    shares: bool = True,
+    precision: int = 53,
+    **options: Unpack[SearchOptions],
+) -> ErrorBound:
+    """The maximum of |f(x + e) − f(x)| for x in the box and e within the tolerance, for each output.
+
+    A tolerance is a number, a `Tolerance` or datasheet text such as "2% + 0.05": one, or one for each input.
+    Given a `limit` (one, or one for each output), the search goes on until the maximum is on one side of it.
+    """
+    box, search = checked_box(net, box), Search.of(**options)
+    allowed = tolerances(tolerance, box)
+    limits = None if limit is None else checked_limits(net, limit).lo
+    outcome = search_errors(net, box, allowed, np.ones((1, len(box))), Magnitude(limits), precision, search)
+    proved, pairs = proved_range(outcome)[0], witness_pairs(box, allowed, outcome)[0]
+    by_sensor = _shares(net, box, allowed, proved, pairs, search) if shares else None
+    return ErrorBound(
+        **maximum_fields(search, outcome, proved, change_at(net, pairs), pairs), shares=by_sensor
+    )
+
+
+def checked_limits(net: Network, limit: Any) -> Interval:
+    """An enclosure of one limit for each output."""
+    limits = Interval(limit)
+    if limits.shape not in ((), (net.n_outputs,)) or np.any(limits.lo < 0):
+        raise InputError(
+            f"give one limit that isn't negative, or one for each of the {net.n_outputs} outputs"
+        )
+    return np.broadcast_to(limits, (net.n_outputs,))
+
+
+def search_errors(
+    net: Network,
+    box: Box,
+    allowed: Sequence[Tolerance],
+    wrong: np.ndarray,
+    goal: Magnitude,
+    precision: int,
+    search: Search,
+) -> Outcome:
+    """Search over (x, t). Each row of `wrong` is a root, with 1 for the sensors that may err."""
+    reach = wrong * [bool(each.absolute or each.relative) for each in allowed]
+    lower, upper = ends_of(box, precision)
+    program = derived.measurement_error(net, allowed, precision)
+    problem = Problem.two_sided(program, joined(lower, -reach), joined(upper, reach))
+    return search.maximize(problem, goal, "worst error" if len(wrong) == 1 else "sensors' shares")
+
+
+def witness_pairs(box: Box, allowed: Sequence[Tolerance], outcome: Outcome) -> Interval:
+    """True values and readings, (roots, outputs, 2, inputs), that meet the box and the tolerances exactly."""
+    found, n, precision = farthest(outcome).mid, len(box), outcome.attained.precision
+    pairs = []
+    for point in found.reshape(-1, 2 * n):
+        x = box.snap(point[:n], precision)
+        # Where a side holds no double, `snap` stands for its lower end.
+        exact = [
+            Fraction(low) if low == high else end
+            for low, high, end in zip(x.lo, x.hi, box.lower, strict=True)
+        ]
+        errors = [each.errors(value) for each, value in zip(allowed, exact, strict=True)]
+        readings = Box(
+            *([value + error[side] for value, error in zip(exact, errors, strict=True)] for side in (0, 1))
+        )
+        ends, t = readings.outer(), point[n:]
+        with np.errstate(all="ignore"):
+            aim = np.where(
+                np.abs(t) < 1, x.lo + np.abs(t) * (np.where(t > 0, ends.hi, ends.lo) - x.lo), t * np.inf
+            )
+        pairs.append(np.stack([x, np.where(t == 0, x, readings.snap(aim, precision))]))
+    return np.stack(pairs).reshape(*found.shape[:2], 2, n)
+
+
+def change_at(net: Network, pairs: Interval) -> Interval:
+    """f(reading) − f(true value) in output o, for pairs of shape (outputs, ..., 2, inputs)."""
+    outputs = np.arange(net.n_outputs)
+    values = net(pairs)[outputs, ..., outputs]
+    return values[..., 1] - values[..., 0]
+
+
+def _shares(
+    net: Network, box: Box, allowed: Sequence[Tolerance], total: Interval, pairs: Interval, search: Search
+) -> Maximum:
+    n, precision = len(box), total.precision
+    if 2 * n <= MAX_VARIABLES:
+        outcome = search_errors(net, box, allowed, np.eye(n), Magnitude(), precision, search)
+        proved, pairs = proved_range(outcome).T, witness_pairs(box, allowed, outcome).swapaxes(0, 1)
+        ended: Any = outcome
+    else:
+        # Too many sensors for a search each. By the mean value theorem, a derivative over all readings times
+        # the largest error bounds a share. The witnesses are the worst case with one sensor left wrong.
+        ended = jacobian_range(net, widened(box, allowed), precision=precision, search=search, max_boxes=1)
+        readings = widened(box, allowed).outer(precision)
+        absolute, relative = (
+            Interval(part, precision=precision)
+            for part in zip(*((t.absolute, t.relative) for t in allowed), strict=True)
+        )
+        proved = ended.outer * (abs(readings) * relative + absolute)
+        alone = np.stack([np.zeros((n, n), dtype=bool), np.eye(n, dtype=bool)], axis=1)
+        pairs = np.where(alone, pairs[:, None, 1:], pairs[:, None, :1])
+    proved = np.minimum(abs(proved), abs(total).upper[:, None])
+    return Maximum(**maximum_fields(search, ended, proved, change_at(net, pairs), pairs))

@@ -1,0 +1,81 @@
+"""What values do the derivatives take over a box? Unlike formula (13), the answer is tight for any K and n."""
+
+from typing import Unpack
+
+import numpy as np
+
+from intsens.analyses.questions import checked_box, ends_of, joined, proved_range, range_result
+from intsens.analyses.results import Range
+from intsens.arithmetic import Box, InnerInterval, Interval
+from intsens.network import Hinge, Network
+from intsens.propagation import derived
+from intsens.search import Problem, Search, SearchOptions, TwoSided
+from intsens.search.witness import finite_part
+
+_MOST_QUOTIENTS = 2**12
+
+
+def jacobian_range(
+    net: Network, box: Box | Interval, *, precision: int = 53, **options: Unpack[SearchOptions]
+) -> Range:
+    """The range of each ∂yₒ/∂xᵢ over the box, which may be unbounded. `outer` holds Clarke's Jacobian.
+
+    Where the search's witness lies on a kink, the inner bound comes from a short difference quotient along
+    input i, and the witness is the segment's start.
+    """
+    box, search = checked_box(net, box), Search.of(**options)
+    lower, upper = (joined(end, np.eye(net.n_outputs)) for end in ends_of(box, precision))
+    outcome = search.maximize(
+        Problem.two_sided(derived.gradient(net, precision), lower, upper), TwoSided(), "derivatives"
+    )
+    attained, witness = outcome.attained, outcome.points[:, : net.n_inputs][outcome.witness]
+    outer = proved_range(outcome) & net.jacobian(box.outer(precision))
+    if any(isinstance(node.op, Hinge) for node in net.nodes) and not net.is_uncertain:
+        attained, witness = _with_quotients(net, box, search, attained, witness)
+    inner = InnerInterval(-attained[:, 0::2], attained[:, 1::2])
+    return range_result(search, outcome, outer, inner, witness[:, 0::2], witness[:, 1::2])
+
+
+def _with_quotients(
+    net: Network, box: Box, search: Search, attained: Interval, witness: Interval
+) -> tuple[Interval, Interval]:
+    """Replace a witness by a segment in the box where that proves more.
+
+    By Lebourg's mean value theorem, a difference quotient is a derivative in Clarke's sense on the segment.
+    """
+    blurred = (attained.width > 2.0**-20 * (attained.mag + 2.0**-20)).reshape(net.n_outputs, net.n_inputs, 2)
+    inputs = np.flatnonzero(blurred.any(axis=(0, 2)))[: _MOST_QUOTIENTS // 16]
+    if not len(inputs):
+        return attained, witness
+    chosen = search.choose(lambda: _steepest_segments(net, box, inputs))
+    starts = box.snap(np.resize(chosen, (net.n_outputs, len(inputs), 2, net.n_inputs)), attained.precision)
+    along = np.broadcast_to(np.eye(net.n_inputs, dtype=bool)[inputs, None], starts.shape)
+    ends = np.where(along, box.snap(starts.lo + _step(box), attained.precision), starts)
+    run = (ends - starts)[along].reshape(starts.shape[:-1])
+    outputs = np.arange(net.n_outputs)
+    rise = (net(ends) - net(starts))[outputs, :, :, outputs]
+    real = np.asarray(run.lo > 0)
+    quotients = (rise / np.where(real, run, 1.0) * np.array([-1.0, 1.0])).reshape(net.n_outputs, -1)
+    places = (slice(None), (2 * inputs[:, None] + [0, 1]).ravel())
+    better = real.reshape(quotients.shape) & (quotients.lo > attained.lo[places])
+    moved = np.where(better[..., None], starts.reshape(*better.shape, -1), witness[places])
+    return attained.replace(places, np.where(better, quotients, attained[places])), witness.replace(
+        places, moved
+    )
+
+
+def _step(box: Box) -> np.ndarray:
+    low, high = finite_part(box.outer().lo, box.outer().hi)
+    return (high - low) * 2.0**-12
+
+
+def _steepest_segments(net: Network, box: Box, inputs: np.ndarray) -> np.ndarray:
+    """Among seeded random starts, the best for each output, input and sign, judged in floats."""
+    low, high = finite_part(box.outer().lo, box.outer().hi)
+    step = _step(box)
+    starts = low + (high - low - step) * np.random.default_rng(0).random(
+        (_MOST_QUOTIENTS // len(inputs), len(box))
+    )
+    with np.errstate(all="ignore"):
+        rises = net(starts + np.diag(step)[inputs, None]) - net(starts)  # (inputs, starts, outputs)
+    return starts[np.stack([rises.argmin(axis=1).T, rises.argmax(axis=1).T], axis=-1)]

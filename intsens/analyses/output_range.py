@@ -1,0 +1,43 @@
+"""What values do the outputs take over a box?"""
+
+from typing import Unpack
+
+import numpy as np
+
+from intsens.analyses.questions import checked_box, ends_of, proved_range, range_result
+from intsens.analyses.results import Range
+from intsens.arithmetic import Box, InnerInterval, Interval
+from intsens.network import Network
+from intsens.propagation import derived
+from intsens.propagation.relaxation import relax
+from intsens.search import Problem, Search, SearchOptions, TwoSided
+
+
+def output_range(
+    net: Network, box: Box | Interval, *, precision: int = 53, **options: Unpack[SearchOptions]
+) -> Range:
+    """The range of each output over the box, which may be unbounded. With uncertain weights, over those too."""
+    box, search = checked_box(net, box), Search.of(**options)
+    problem = Problem.two_sided(derived.outputs(net, precision), *ends_of(box, precision))
+    outcome = search.maximize(problem, TwoSided(), "output range")
+    attained, witness = outcome.attained[0], outcome.points[outcome.witness[0]]
+    outer = proved_range(outcome)[0] & net(box.outer(precision))
+    return range_result(
+        search, outcome, outer, InnerInterval(-attained[0::2], attained[1::2]), witness[0::2], witness[1::2]
+    )
+
+
+def linear_bounds(net: Network, boxes: Box | Interval) -> Interval:
+    """One pass of linear relaxation over boxes of shape (..., n_inputs): enclosures of the outputs, with no search."""
+    x = Interval(net.checked_input(boxes))
+    (outputs,) = relax(derived.outputs(net, x.precision), x, every_value=False)
+    return outputs
+
+
+def layer_bounds(net: Network, boxes: Box | Interval) -> dict[str, Interval]:
+    """Like `linear_bounds`, for the result of every node, by name. An unnamed or repeated one gets its number."""
+    x = Interval(net.checked_input(boxes))
+    names, counts = np.unique([node.name for node in net.nodes], return_counts=True)
+    unclear = {"", *names[counts > 1]}
+    keys = [f"{node.name}#{k}" if node.name in unclear else node.name for k, node in enumerate(net.nodes)]
+    return dict(zip(keys, relax(derived.every_node(net, x.precision), x, every_value=True), strict=True))

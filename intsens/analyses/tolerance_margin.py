@@ -1,0 +1,82 @@
+"""The inverse question: how much larger may the tolerances be before the error passes a limit?"""
+
+import math
+from collections.abc import Sequence
+from fractions import Fraction
+from typing import Any, Unpack
+
+import numpy as np
+
+from intsens.analyses.error_bound import change_at, checked_limits, search_errors, witness_pairs
+from intsens.analyses.questions import checked_box, proved_range
+from intsens.arithmetic import Box, Interval
+from intsens.formats.tolerance import Tolerance, tolerances
+from intsens.network import Network
+from intsens.search import Magnitude, Search, SearchOptions
+
+_MOST_TRIALS = 24
+_LARGEST_FACTOR = 2.0**30
+
+
+def tolerance_margin(
+    net: Network,
+    box: Box | Interval,
+    tolerance: Any,
+    limit: Any,
+    *,
+    precision: int = 53,
+    **options: Unpack[SearchOptions],
+) -> Interval:
+    """Encloses the largest multiple of the tolerances at which every output's worst error meets its limit.
+
+    The lower end is proved to meet the limit. At the upper end a witness passes it; that end is ∞ if none does.
+    """
+    box, search = checked_box(net, box), Search.of(**options)
+    allowed, limits = tolerances(tolerance, box), checked_limits(net, limit)
+    share = max(each.relative for each in allowed)
+    most = min(_LARGEST_FACTOR, float((1 - Fraction(1, 2**20)) / share)) if share else _LARGEST_FACTOR
+    safe, unsafe, factor = 0.0, math.inf, min(1.0, most)
+    unclear: list[float] = []  # factors at which the search could say neither
+    for _ in range(_MOST_TRIALS):
+        met, passed, ratios = _trial(net, box, allowed, factor, limits, precision, search)
+        safe, unsafe = factor if met else safe, factor if passed else unsafe
+        unclear = [
+            other for other in [*unclear, *[factor] * (not met and not passed)] if safe < other < unsafe
+        ]
+        if search.meets(unsafe - safe, safe) or safe == most or len(unclear) > 2:
+            break
+        # The error is about proportional to the factor. Aim just short of the limit after a miss, and just past it after a hit.
+        with np.errstate(all="ignore"):
+            guesses = factor / ratios * (1 + np.array([1, -1]) * search.rtol / 4)
+        upward = met or (not passed and unsafe == math.inf)
+        low, high = (max([safe, *unclear]), unsafe) if upward else (safe, min([unsafe, *unclear]))
+        guess = guesses[0 if upward else 1]
+        guess = guess if low < guess < high else (low + high) / 2 if high < math.inf else 16 * low
+        chosen = search.choose(lambda guess=guess: np.array(min(guess, most)))  # type: ignore[misc]
+        if not (chosen.shape == () and safe < (factor := float(chosen)) <= most and factor < unsafe):
+            break
+    return Interval(safe, unsafe)
+
+
+def _trial(
+    net: Network,
+    box: Box,
+    allowed: Sequence[Tolerance],
+    factor: float,
+    limits: Interval,
+    precision: int,
+    search: Search,
+) -> tuple[bool, bool, np.ndarray]:
+    """Whether the limits are proved, whether one is refuted, and the attained and proved errors over the limit."""
+    scaled = [each.scaled(factor) for each in allowed]
+    outcome = search_errors(
+        net, box, scaled, np.ones((1, len(box))), Magnitude(limits.lo, only_limit=True), precision, search
+    )
+    proved, attained = (
+        abs(proved_range(outcome)[0]),
+        abs(change_at(net, witness_pairs(box, scaled, outcome)[0])),
+    )
+    with np.errstate(all="ignore"):
+        ratios = np.array([np.max(attained.lo / limits.lo), np.max(proved.hi / limits.lo)])
+    met, passed = bool(proved.precedes(limits).all()), bool(limits.strictly_precedes(attained).any())
+    return met, passed, ratios[[0, 0]] if met or passed else ratios
