@@ -1,5 +1,6 @@
 """Can the network reach the unsafe set of a VNN-LIB property?"""
 
+from fractions import Fraction
 from itertools import chain
 from typing import Unpack
 
@@ -18,6 +19,7 @@ from intsens.propagation.program import Builder, Program, densified
 from intsens.search import Decide, Problem, Search, SearchOptions
 from intsens.search.loop import default_budget
 
+_ALWAYS = Constraint({}, {}, Fraction(1))
 _LEAST = 2.0**-1074
 _PATIENCE = 40  # times the usual budget of boxes, since half an answer is none
 
@@ -53,21 +55,21 @@ def verify(
 
 def _question(net: Network, case: Case, precision: int) -> tuple[Problem, Decide]:
     """One objective for each clause: the least of its constraints' values, which is ≥ 0 where all hold."""
-    clauses = [clause or (None,) for clause in case.clauses]
-    place = {constraint: number for number, constraint in enumerate(dict.fromkeys(chain(*clauses)))}
-    elements = np.array([place[constraint] for clause in clauses for constraint in clause])
+    clauses = [clause or (_ALWAYS,) for clause in case.clauses]
+    constraints = list(chain(*clauses))
     starts = np.cumsum([0, *map(len, clauses[:-1])])
-    strict = np.array([constraint is not None and constraint.strict for constraint in place])[elements]
+    strict = np.array([constraint.strict for constraint in constraints])
     goal = Decide(
         safe=np.where(np.logical_and.reduceat(strict, starts), 0.0, -_LEAST),
         unsafe=np.where(np.logical_or.reduceat(strict, starts), _LEAST, 0.0),
     )
-    program = _constraint_values(net, list(place), precision)
+    program = _constraint_values(net, constraints, precision)
+    elements = np.arange(len(constraints))
     return Problem(program, *ends_of(case.box, precision), elements, np.ones(len(elements)), starts), goal
 
 
-def _constraint_values(net: Network, constraints: list[Constraint | None], precision: int) -> Program:
-    """x ↦ the left side of each constraint. None stands for one that always holds."""
+def _constraint_values(net: Network, constraints: list[Constraint], precision: int) -> Program:
+    """x ↦ the left side of each constraint."""
     builder = Builder(net.n_inputs, precision)
     y = builder.inline(derived.outputs(net, precision), 0)[-1]
 
@@ -75,8 +77,7 @@ def _constraint_values(net: Network, constraints: list[Constraint | None], preci
         entries = [
             (value, row, column)
             for row, c in enumerate(constraints)
-            if c
-            for column, value in dict(getattr(c, side)).items()
+            for column, value in getattr(c, side).items()
         ]
         values, rows, columns = zip(*entries, strict=True) if entries else ((), (), ())
         return densified(
@@ -85,8 +86,8 @@ def _constraint_values(net: Network, constraints: list[Constraint | None], preci
             )
         )
 
-    constants = Interval([c.constant if c else 1 for c in constraints], precision=precision)
+    constants = Interval([c.constant for c in constraints], precision=precision)
     parts = [builder.add(AffineMap(terms("outputs", net.n_outputs), constants), y)]
-    if any(c and c.inputs for c in constraints):
+    if any(c.inputs for c in constraints):
         parts.append(builder.add(AffineMap(terms("inputs", net.n_inputs)), 0))
     return builder.finish(builder.add(Sum(), *parts))
