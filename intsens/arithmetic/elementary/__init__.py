@@ -1,10 +1,27 @@
-"""The elementary functions of intervals: set-based as in IEEE 1788, and the tightest at every precision."""
+"""The elementary functions of intervals: set-based as in IEEE 1788, and the tightest at every precision.
 
-import operator
+Above 53 bits, Arb evaluates them at the exact endpoints (`precise`). At 53 bits a SIMD kernel computes each
+end as a double-double with a proved radius. If the radius leaves the rounding open, Arb settles it, so a
+result never depends on the processor, or on whether it came from a scalar or an array. Above 53 bits there
+are two limits: exponentials are not resolved beyond e^(±2^20), and Arb stops at 8,192 spare bits.
 
-from intsens.arithmetic.elementary.dispatch import binary, evaluate, unary
-from intsens.arithmetic.interval import Interval
-from intsens.errors import InputError
+Error bounds
+------------
+Four cores (`cores`) reduce the argument to r with a table, and sum a Taylor polynomial. With u = 2^-53:
+
+    core       |r| below   degree   radius, apart from terms near u²         at worst
+    exp        2^-10.52    6        min(2^-82, 2^-72 |x|), of m in [1, 2)    2^-82 of the result
+    log        2^-9.99     7        8u |r|³ + 2^-83 |result|                 2^-69 of the result
+    sin, cos   2^-8.34     7        2u |r|³                                  2^-68 of the result
+    angle      2^-8.99     7        2u |r|³                                  2^-69 of the result
+
+The rounding errors are counted beside each core, and the tests prove each truncation error with Arb. All
+other functions (`points`, `powers`) are ball arithmetic on these (`balls`), which carries the radius along.
+Exact results, saturated ones and those of tiny arguments are recognised in the kernel. The bounds rest on
+IEEE 754 addition, multiplication, division, square root and fused multiply-add, rounding to nearest.
+"""
+
+from intsens.arithmetic.elementary.dispatch import binary, of_order, unary
 
 exp = unary("exp", "e^x.")
 exp2 = unary("exp2", "2^x.")
@@ -39,22 +56,5 @@ cbrt = unary("cbrt", "The real cube root.")
 pow = binary("pow", "pow(x, y) is x^y, on x > 0, and on x = 0 with y > 0.")
 atan2 = binary("atan2", "atan2(y, x) is the angle of the point (x, y), in (−π, π]. The origin has none.")
 hypot = binary("hypot", "√(x² + y²), with no overflow on the way.")
-
-
-def _integer(k: int) -> int:
-    try:
-        return operator.index(k)
-    except TypeError:
-        raise InputError(f"the order of a power or root must be one integer, not {k!r}") from None
-
-
-def pown(x: Interval, k: int) -> Interval:
-    """x^k for an integer k. x^0 is 1, also at 0; a negative power is undefined at 0."""
-    return evaluate("pown", (x,), _integer(k))
-
-
-def rootn(x: Interval, k: int) -> Interval:
-    """The real k-th root, for an integer k ≠ 0. An even root is undefined below 0, a negative one at 0."""
-    if _integer(k) == 0:
-        raise InputError("there is no 0th root")
-    return evaluate("rootn", (x,), _integer(k))
+pown = of_order("pown", "x^k for an integer k. x^0 is 1, also at 0; a negative power is undefined at 0.")
+rootn = of_order("rootn", "The real k-th root, for an integer k ≠ 0. An even root is undefined below 0.")

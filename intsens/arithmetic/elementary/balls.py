@@ -120,7 +120,7 @@ def multiply(a: Ball, b: Ball) -> Ball:
 
 @inlined
 def divide(a: Ball, b: Ball) -> Ball:
-    """a / b = q + (a − q b) / b for a first guess q. Here a.tail may reach 2^-20 a.head, and b.tail 2u b.head.
+    """a / b = q + (a − q b) / b for a guess q. Here a's tail may reach 2^-20 of its head, and b's 2u.
 
     Each term of the remainder meets at most five roundings, and leaving b.tail out of the divisor costs 2u.
     """
@@ -156,7 +156,7 @@ def root(a: Ball) -> Ball:
 
 @inlined
 def beside(x: float, side: float) -> Ball:
-    """Stands for a value strictly between x and the next double in the direction `side`; for x if that is 0."""
+    """Stands for a value between x and the next double in the direction `side`; for x if that is 0."""
     return x, side, 0.0
 
 

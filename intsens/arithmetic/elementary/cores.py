@@ -5,12 +5,27 @@ double-double, the rest in plain doubles. Each returns a ball whose radius is de
 u = 2^-53. The tests prove with Arb each truncation error over the whole range of r, and every constant.
 """
 
+import math
+
+import numpy as np
 from flint import arb
 
-from intsens.arithmetic.elementary.balls import SHIFT, Ball, larger, signed, smaller, split, to_float
+from intsens.arithmetic.elementary.balls import (
+    SHIFT,
+    Ball,
+    larger,
+    multiply,
+    signed,
+    smaller,
+    split,
+    to_float,
+)
 from intsens.arithmetic.elementary.lanes import table, where
 from intsens.arithmetic.jit import inlined
-from intsens.arithmetic.rounding import fast_two_sum, fma, from_bits, to_bits
+from intsens.arithmetic.multiprecision import to_fraction, working_precision
+from intsens.arithmetic.rounding import fast_two_sum, fma, from_bits, to_bits, two_product, two_sum
+
+Turn = tuple[Ball, Ball, int]  # sin x, cos x, and the position floor(512 x / π) modulo 1024
 
 # Each polynomial gives the terms from r³ on, divided by r³.
 EXP_TERMS = (1 / 6, 1 / 24, 1 / 120, 1 / 720)
@@ -22,7 +37,7 @@ ATAN_TERMS = (-1 / 3, 1 / 5, -1 / 7)  # in r²
 LN2 = (0.6931471805599453, 2.3190468138462996e-17)
 PI = (3.141592653589793, 1.2246467991473532e-16, -2.9947698097183397e-33)
 EXP_LIMIT = 760.0  # exp(±760) is beyond the doubles
-TURN_LIMIT = 2.0**32  # of the argument of a sine
+TURN_LIMIT = 2.0**32  # beyond it, the argument of a sine needs the slower reduction
 
 
 def _two_doubles(value: arb) -> tuple[float, float]:
@@ -49,6 +64,14 @@ def sin_cos_row(j: int) -> tuple[float, ...]:
     return *_two_doubles(sine), *_two_doubles(cosine)
 
 
+def steps_row(n: int) -> tuple[float, ...]:
+    """2^n radians in steps of π / 512, modulo 2^62: a multiple of 1024 within 2^61, and what is left."""
+    with working_precision(n + 192):
+        steps = arb(2) ** (n + 9) / arb.pi()
+        whole = round(to_fraction(steps.mid()) / 1024) * 1024
+        return float((whole + 2**61) % 2**62 - 2**61), *_two_doubles(steps - whole)
+
+
 def angle_row(j: int) -> tuple[float, float]:
     """The angle in the octant j // 512 that is atan((j % 512) / 256) from the nearest axis."""
     octant, step = divmod(j, 512)
@@ -57,6 +80,7 @@ def angle_row(j: int) -> tuple[float, float]:
 
 _exp_table, _log_table = table(512, exp_row), table(1024, log_row)
 _sin_cos_table, _angle_table = table(512, sin_cos_row), table(2048, angle_row)
+_steps_table = table(1024, steps_row)
 
 
 @inlined
@@ -70,21 +94,21 @@ def _affine(r: float, slope: float, constant: float) -> tuple[float, float]:
 def exp_core(x: float, low: float) -> tuple[Ball, int]:
     """(m, n) with exp(x + low) = m 2^n and 0.999 < m < 2, for |x| ≤ EXP_LIMIT and |low| ≤ u |x|.
 
-    x + low = k ln 2 / 512 − t + r with |r| < 2^-10.52. Of r = near + rest, `near` is exact (a multiple of
-    2^-63 below 2^-10), and `rest` is below 2^-43.4 and errs by 2^-95. In units of u |r|³, the cubic part
-    errs by (3 for r + 2 for the cube + 3 for the polynomial + 2 for the sums) / 6, and truncation by 0.4:
-    2.1 in all, or 2^-83.4. With rest² / 2 < 2^-87.7, and times T < 2, that is under 2^-82.3; where k = 0
-    it is under 2^-72.9 |x|. The tail of T + T s meets two roundings. A tiny x comes out as the tail.
+    x + low = k ln 2 / 512 − t + r + rest, where r is exact (a multiple of 2^-63 below 2^-10.52), and `rest`
+    is below 2^-43.4 and errs by 2^-95. In units of u |r|³, the cubic part errs by (2 for the cube + 3 for
+    the polynomial + 4 for the sums) / 6, and truncation by 0.4: 1.9 in all, or 2^-83.6. With rest² / 2 <
+    2^-87.7, and times T < 2, that is under 2^-82.4; where k = 0 it is under 2^-73 |x|. The tail of T + T s
+    meets two roundings. A tiny x comes out as the tail.
     """
     shifted = fma(x, 512 / LN2[0], SHIFT)
     k, index = shifted - SHIFT, to_bits(shifted) - to_bits(SHIFT)
     base, adjustment = _exp_table(index)
-    near, rest = fma(k, -LN2[0] / 512, x), fma(k, -LN2[1] / 512, adjustment) + low
-    r = near + rest
+    r, rest = fma(k, -LN2[0] / 512, x), fma(k, -LN2[1] / 512, adjustment) + low
     z = r * r
-    s, s_tail = _affine(near, 0.5 * near, near)
+    s, s_tail = _affine(r, 0.5 * r, r)
     terms = fma(z, fma(r, EXP_TERMS[3], EXP_TERMS[2]), fma(r, EXP_TERMS[1], EXP_TERMS[0]))
-    small = fma(z * r, terms, fma(rest, r, rest) + s_tail)
+    cubic = fma(z * r, terms, s_tail)
+    small = fma(rest, s + cubic, rest + cubic)
     head, carry = _affine(s, base, base)
     head, tail = fast_two_sum(head, fma(base, small, carry))
     return (head, tail, fma(abs(carry), 2.0**-51, smaller(abs(x) * 2.0**-72, 2.0**-82))), index >> 9
@@ -140,29 +164,53 @@ def _rotated(s: float, s_tail: float, c: float, c_tail: float, r: float, rest: f
 
 
 @inlined
-def sin_cos_core(x: float) -> tuple[Ball, Ball, int]:
-    """(sin x, cos x, floor(512 x / π) plus a fixed multiple of 1024), for 2^-300 < |x| ≤ TURN_LIMIT.
-
-    x = k π / 512 + r + rest. `near` is exact (a multiple of 2^-61 below 2^-8), and so is near − r, as in
-    Dekker's sum. Then |rest| ≤ u |r| + 2^-107 |x|. The second part costs 2^-157 |x| in roundings, and in
-    rest · r² / 2 either 0.04u |r|³ or, where |r| < 2^-18, 2^-144 |x|. The floor is also right for a tiny
-    x, and elsewhere unless |r + rest| < 2^-157 |x|: no double in range is that near a multiple of π / 2.
-    """
-    shifted = fma(x, 512 / PI[0], SHIFT)
-    k, index = shifted - SHIFT, to_bits(shifted)
-    near = fma(k, -PI[0] / 512, x)
-    r = near - k * (PI[1] / 512)
-    rest = fma(k, -PI[2] / 512, fma(k, -PI[1] / 512, near - r))
+def _sin_cos(index: int, r: float, rest: float, floor: float) -> Turn:
+    """At index · π / 512 + r + rest. No double but a tiny one is within 2^-62 of a multiple of π / 2, so
+    the sign of r + rest, and with it the quadrant of the position, is right."""
     s, s_tail, c, c_tail = _sin_cos_table(index)
-    floor, half_turns = abs(x) * 2.0**-143, from_bits(index << 54)  # bit 9 becomes the sign
+    half_turns = from_bits(index << 54)  # bit 9 becomes the sign
     sine = signed(_rotated(s, s_tail, c, c_tail, r, rest, floor), half_turns)
     cosine = signed(_rotated(c, c_tail, -s, -s_tail, r, rest, floor), half_turns)
     return sine, cosine, index - where(r < -rest, 1, 0)
 
 
 @inlined
+def sin_cos_core(x: float) -> Turn:
+    """For |x| ≤ TURN_LIMIT. Below 2^-300, only the heads and the position are meant.
+
+    x = k π / 512 + r + rest. `near` is exact (a multiple of 2^-61 below 2^-8), and so is near − r, as in
+    Dekker's sum. Then |rest| ≤ u |r| + 2^-107 |x|. The second part costs 2^-157 |x| in roundings, and in
+    rest · r² / 2 either 0.04u |r|³ or, where |r| < 2^-18, 2^-144 |x|.
+    """
+    shifted = fma(x, 512 / PI[0], SHIFT)
+    k = shifted - SHIFT
+    near = fma(k, -PI[0] / 512, x)
+    r = near - k * (PI[1] / 512)
+    rest = fma(k, -PI[2] / 512, fma(k, -PI[1] / 512, near - r))
+    return _sin_cos(to_bits(shifted), r, rest, abs(x) * 2.0**-143)
+
+
+@inlined
+def far_sin_cos_core(x: float) -> Turn:
+    """For a finite |x| ≥ 1, by Payne and Hanek's reduction: m 2^n is m (w0 + w1 + w2) steps, modulo 1024.
+
+    `coarse` is exact (a multiple of 2^-42 below 2^10), and `low` is below 2^-41. Its two roundings and the
+    table cost 2^-92 steps, and the product with the step 2^-102 of r: under 2^-98 together.
+    """
+    m, n = split(abs(x))
+    m, (w0, w1, w2) = math.copysign(m, x), _steps_table(n)
+    coarse = fma(m, w0, -1024.0 * np.rint(m * w0 / 1024.0))
+    fine, fine_tail = two_product(m, w1)
+    steps, carry = two_sum(coarse, fine)
+    shifted, low = steps + SHIFT, fma(m, w2, carry + fine_tail)
+    part, part_tail = two_sum(steps - (shifted - SHIFT), low)
+    r, rest, _ = multiply((part, part_tail, 0.0), (PI[0] / 512, PI[1] / 512, 0.0))
+    return _sin_cos(to_bits(shifted), r, rest, 2.0**-97)
+
+
+@inlined
 def angle_core(y: float, x: float) -> Ball:
-    """The angle of (x, y) for y ≥ 0, with the larger of y and |x| within 2^±100; if x > 0, y is 0 or > 2^-300.
+    """The angle of (x, y), for y ≥ 0 and max(y, |x|) within 2^±100. If x > 0, y is 0 or above 2^-300.
 
     With n ≤ d the sizes and c = n / d rounded to a multiple of 2^-8, atan(n / d) = atan c + atan(r + rest),
     where r + rest = (n − c d) / (d + c n) and |r| < 2^-8.99. The numerator is exact, and `rest`, below

@@ -1,6 +1,6 @@
 """The image of one float64 interval under each function, with no branch.
 
-Each gives (lo, hi), with lo NaN if a rounding is undecided. The logic mirrors `precise`, which then takes over.
+Each gives (lo, hi), with lo NaN if a rounding is undecided; `precise` then takes over.
 """
 
 from typing import Any
@@ -9,7 +9,7 @@ import numpy as np
 
 from intsens.arithmetic.elementary import points
 from intsens.arithmetic.elementary.balls import SMALLEST, larger, smaller
-from intsens.arithmetic.elementary.cores import TURN_LIMIT
+from intsens.arithmetic.elementary.cores import TURN_LIMIT, far_sin_cos_core, sin_cos_core
 from intsens.arithmetic.elementary.lanes import where
 from intsens.arithmetic.jit import inlined
 
@@ -26,12 +26,6 @@ def result(empty: bool, lo: float, hi: float, decided: bool) -> Bounds:
 def sizes(lo: float, hi: float) -> Bounds:
     """The least and the greatest |x|."""
     return larger(larger(lo, -hi), 0.0), larger(abs(lo), abs(hi))
-
-
-@inlined
-def inward_zeros(lo: float, hi: float) -> Bounds:
-    """The same ends, with a zero signed like the rest of the interval."""
-    return lo + 0.0, where(hi == 0.0, -0.0, hi)
 
 
 def _monotone(
@@ -75,37 +69,46 @@ def _hyperbola(point: Any, gap: float) -> Any:
 
 
 @inlined
-def _passes(first: int, last: int, quarter: int, period: int) -> bool:
-    """Whether this many quarter turns, modulo `period` of them, lie between two positions."""
-    return ((first - quarter * _QUARTER) ^ (last - quarter * _QUARTER)) >= period * _QUARTER
+def _passes(first: int, distance: int, quarter: int, period: int) -> bool:
+    """Whether a walk from the position `first` passes this quarter turn, modulo `period` quarter turns."""
+    return ((first - quarter * _QUARTER) & (period * _QUARTER - 1)) + distance >= period * _QUARTER
 
 
-def _periodic(point: Any, *, peak: int | None = None, pole: int | None = None) -> Any:
-    """For a function with the value 1 at `peak` quarter turns and −1 opposite, and poles half a turn apart."""
+def _periodic(point: Any, *, peak: int | None = None, pole: int | None = None) -> tuple[Any, Any]:
+    """For a function that is 1 at `peak` quarter turns and −1 opposite, with poles half a turn apart.
+
+    There are two images: one that gives up beyond TURN_LIMIT, and one for those arguments alone.
+    """
     has_peak, has_pole, pole_at_zero = peak is not None, pole is not None, pole == 0
-    top, gap, limit = peak or 0, pole or 0, np.inf if pole is not None else 1.0
+    top, gap, bound = peak or 0, pole or 0, np.inf if has_pole else 1.0
 
-    def image(lo: float, hi: float) -> Bounds:
-        empty = lo > hi
-        if pole_at_zero:  # the values next to zero overflow, so they stand for the limits
-            empty |= (lo == 0.0) & (hi == 0.0)
-            lo, hi = where(lo == 0.0, SMALLEST, lo), where(hi == 0.0, -SMALLEST, hi)
-        (left, first), (right, last) = point(lo), point(hi)
-        least, most = smaller(left[0], right[0]), larger(left[1], right[1])
-        if has_peak:
-            peaks, troughs = _passes(first, last, top, 4), _passes(first, last, top + 2, 4)
-            if has_pole:  # then 1 is a least value
-                least, most = where(peaks, 1.0, least), where(troughs, -1.0, most)
-            else:
-                least, most = where(troughs, -1.0, least), where(peaks, 1.0, most)
-        in_range = (lo >= -TURN_LIMIT) & (hi <= TURN_LIMIT)
-        whole = hi - lo > 7.0
-        if has_pole:
-            whole |= in_range & _passes(first, last, gap, 2)
-        least, most = where(whole, (-limit, limit), (least, most))
-        return result(empty, least, most, whole | (in_range & left[2] & right[2]))
+    def using(core: Any, limit: float) -> Any:
+        def image(lo: float, hi: float) -> Bounds:
+            empty = lo > hi
+            if pole_at_zero:  # the values next to zero overflow, so they stand for the limits
+                empty |= (lo == 0.0) & (hi == 0.0)
+                lo, hi = where(lo == 0.0, SMALLEST, lo), where(hi == 0.0, -SMALLEST, hi)
+            (sin_lo, cos_lo, first), (sin_hi, cos_hi, last) = core(lo), core(hi)
+            left, right = point(lo, sin_lo, cos_lo), point(hi, sin_hi, cos_hi)
+            least, most = smaller(left[0], right[0]), larger(left[1], right[1])
+            distance = (last - first) & (4 * _QUARTER - 1)
+            in_range = (lo >= -limit) & (hi <= limit)
+            # A wide interval that ends less than half a turn from its start has made a whole turn.
+            whole = (hi - lo > 7.0) | (in_range & (hi - lo > 4.0) & (distance < 2 * _QUARTER))
+            if has_pole:
+                whole |= in_range & _passes(first, distance, gap, 2)
+            if has_peak:
+                peaks, troughs = _passes(first, distance, top, 4), _passes(first, distance, top + 2, 4)
+                if has_pole:  # then 1 is a least value
+                    least, most = where(peaks, 1.0, least), where(troughs, -1.0, most)
+                else:
+                    least, most = where(troughs, -1.0, least), where(peaks, 1.0, most)
+            least, most = where(whole, (-bound, bound), (least, most))
+            return result(empty, least, most, whole | (in_range & left[2] & right[2]))
 
-    return inlined(image)
+        return inlined(image)
+
+    return using(sin_cos_core, TURN_LIMIT), using(far_sin_cos_core, np.inf)
 
 
 exp, exp2, exp10 = _monotone(points.exp), _monotone(points.exp2), _monotone(points.exp10)
@@ -113,9 +116,10 @@ expm1, sigmoid = _monotone(points.expm1), _monotone(points.sigmoid)
 log, log2, log10 = _monotone(points.log, 0.0), _monotone(points.log2, 0.0), _monotone(points.log10, 0.0)
 log1p = _monotone(points.log1p, -1.0)
 
-sin, cos = _periodic(points.sin, peak=1), _periodic(points.cos, peak=0)
-tan, cot = _periodic(points.tan, pole=1), _periodic(points.cot, pole=0)
-sec, csc = _periodic(points.sec, peak=0, pole=1), _periodic(points.csc, peak=1, pole=0)
+(sin, far_sin), (cos, far_cos) = _periodic(points.sin, peak=1), _periodic(points.cos, peak=0)
+(tan, far_tan), (cot, far_cot) = _periodic(points.tan, pole=1), _periodic(points.cot, pole=0)
+sec, far_sec = _periodic(points.sec, peak=0, pole=1)
+csc, far_csc = _periodic(points.csc, peak=1, pole=0)
 asin = _monotone(points.asin, -1.0, 1.0, closed=True)
 acos = _monotone(points.acos, -1.0, 1.0, closed=True, rising=False)
 atan, acot = _monotone(points.atan), _monotone(points.acot, rising=False)

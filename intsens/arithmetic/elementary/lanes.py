@@ -1,4 +1,4 @@
-"""What Numba can't say in Python: selection with no branch, constant tables, and a loop that must vectorise."""
+"""What Numba can't say in Python: selection with no branch, constant tables, and a loop that vectorises."""
 
 from collections.abc import Callable, Sequence
 from typing import Any

@@ -39,7 +39,6 @@ from intsens.arithmetic.elementary.cores import (
     exp_core,
     log_core,
     log_of,
-    sin_cos_core,
 )
 from intsens.arithmetic.elementary.lanes import table, where
 from intsens.arithmetic.jit import inlined
@@ -179,7 +178,7 @@ def csch(x: float) -> Rounded:
 
 @inlined
 def _tanh_of(size: float) -> Ball:
-    """(m − 2^-n) / (m + 2^-n) at 2 size. The tails' sums round by u, which `divide` has to spare."""
+    """(m − 2^-n) / (m + 2^-n) at 2 size. The rounding of the tails' sums is lost in the slack of m's radius."""
     (head, tail, radius), n = exp_core(smaller(size + size, 40.0), _NO_TAIL)
     (less, less_carry), (more, more_carry) = (
         fast_two_sum(head, -power_of_two(-n)),
@@ -312,7 +311,7 @@ def acos(x: float) -> Rounded:
     return rounded(_turned(angle_core(leg[0], x), x, leg))
 
 
-# The periodic functions also give the position from `sin_cos_core`.
+# The periodic functions are also given sin x and cos x.
 
 
 @inlined
@@ -323,38 +322,32 @@ def _near_unit(x: float, a: Ball, side: float) -> Rounded:
 
 
 @inlined
-def sin(x: float) -> tuple[Rounded, int]:
-    sine, _, position = sin_cos_core(x)
-    return _near_unit(x, sine, -1.0), position
+def sin(x: float, sine: Ball, cosine: Ball) -> Rounded:
+    return _near_unit(x, sine, -1.0)
 
 
 @inlined
-def cos(x: float) -> tuple[Rounded, int]:
-    _, cosine, position = sin_cos_core(x)
-    return _near_unit(x, cosine, -1.0), position
+def cos(x: float, sine: Ball, cosine: Ball) -> Rounded:
+    return _near_unit(x, cosine, -1.0)
 
 
 @inlined
-def tan(x: float) -> tuple[Rounded, int]:
-    sine, cosine, position = sin_cos_core(x)
-    return rounded(where(abs(x) < TINY, beside(x, x), divide(sine, cosine))), position
+def tan(x: float, sine: Ball, cosine: Ball) -> Rounded:
+    return rounded(where(abs(x) < TINY, beside(x, x), divide(sine, cosine)))
 
 
 @inlined
-def sec(x: float) -> tuple[Rounded, int]:
-    _, cosine, position = sin_cos_core(x)
-    return _near_unit(x, where(abs(cosine[0]) == 1.0, cosine, reciprocal(cosine)), 1.0), position
+def sec(x: float, sine: Ball, cosine: Ball) -> Rounded:
+    return _near_unit(x, where(abs(cosine[0]) == 1.0, cosine, reciprocal(cosine)), 1.0)
 
 
 @inlined
-def csc(x: float) -> tuple[Rounded, int]:
-    sine, _, position = sin_cos_core(x)
+def csc(x: float, sine: Ball, cosine: Ball) -> Rounded:
     value = where(abs(sine[0]) == 1.0, beside(sine[0], sine[0]), reciprocal(sine))
-    return rounded(where(abs(x) < TINY, signed(_near_reciprocal(abs(x), x, 1 / 6), x), value)), position
+    return rounded(where(abs(x) < TINY, signed(_near_reciprocal(abs(x), x, 1 / 6), x), value))
 
 
 @inlined
-def cot(x: float) -> tuple[Rounded, int]:
-    sine, cosine, position = sin_cos_core(x)
+def cot(x: float, sine: Ball, cosine: Ball) -> Rounded:
     near = signed(_near_reciprocal(abs(x), x, -1 / 3), x)
-    return rounded(where(abs(x) < TINY, near, divide(cosine, sine))), position
+    return rounded(where(abs(x) < TINY, near, divide(cosine, sine)))

@@ -1,6 +1,7 @@
 """The float64 images of the functions of two arguments: powers, roots, hypot and atan2. See `images`."""
 
 import math
+from typing import Any
 
 import numpy as np
 
@@ -25,7 +26,7 @@ from intsens.arithmetic.elementary.balls import (
     to_float,
 )
 from intsens.arithmetic.elementary.cores import PI, angle_core, log_of
-from intsens.arithmetic.elementary.images import Bounds, inward_zeros, result, sizes
+from intsens.arithmetic.elementary.images import Bounds, result, sizes
 from intsens.arithmetic.elementary.lanes import where
 from intsens.arithmetic.elementary.points import TINY, exp_of
 from intsens.arithmetic.jit import inlined
@@ -85,9 +86,7 @@ def _lowest(left: float, right: float, y_lo: float, y_hi: float) -> tuple[bool, 
     y_left, y_right = where(left < 0.0, y_hi, y_lo), where(right < 0.0, y_hi, y_lo)
     a, b = left * y_left, right * y_right
     contested = (left < 0.0) & (right > 0.0) & (y_lo < 0.0) & (y_hi > 0.0)
-    at_left = where(
-        contested, a < b, where(right <= 0.0, y_hi > 0.0, (y_lo >= 0.0) | (a < 0.0) & (left < 0.0))
-    )
+    at_left = where(contested, a < b, where(right <= 0.0, y_hi > 0.0, y_lo >= 0.0))
     clear = (abs(a - b) > abs(a) * 2.0**-49) | (a < -1000.0)
     return at_left, where(at_left, y_left, y_right), clear | (not contested)
 
@@ -129,31 +128,31 @@ def _integer_root(x: float, k: float) -> Rounded:
 
 
 @inlined
-def _extreme_points(lo: float, hi: float, k: float) -> tuple[float, float, bool, bool]:
-    """Where a power or root of order k is least and greatest, whether it is unbounded, and whether empty."""
-    odd = np.floor(0.5 * k) != 0.5 * k
-    first, last = where(odd, inward_zeros(lo, hi), sizes(lo, hi))
-    first, last = where(k < 0.0, (last, first), (first, last))
-    pole = (k < 0.0) & odd & (lo < 0.0) & (hi > 0.0)
-    return first, last, pole, (lo > hi) | ((k < 0.0) & (lo == 0.0) & (hi == 0.0))
+def _low_power(x: float, k: float) -> Rounded:
+    """x³ or x⁴ by multiplication. Any exponent beyond ±1100 gives the same rounding."""
+    m, n = split(abs(x))
+    value, n = multiply(square(m), where(k == 3.0, (m, 0.0, 0.0), square(m))), where(k == 3.0, 3 * n, 4 * n)
+    return _signed_power(x, k, value, where(n > 1100, 1100, where(n < -1100, -1100, n)))
 
 
-@inlined
-def pown(lo: float, hi: float, k: float) -> Bounds:
-    first, last, pole, empty = _extreme_points(lo, hi, k)
-    least, most = _integer_power(first, k), _integer_power(last, k)
-    lo, hi = where(pole, (-np.inf, np.inf), (least[0], most[1]))
-    return result(empty, lo, hi, least[2] & most[2])
+def _of_order(point: Any, *, even_below_zero: bool) -> Any:
+    """For a power or root of integer order k, which is monotone in x if k is odd, and otherwise in |x|."""
+
+    def image(lo: float, hi: float, k: float) -> Bounds:
+        odd = np.floor(0.5 * k) != 0.5 * k
+        lo = where(odd | even_below_zero, lo, larger(lo, 0.0))
+        inward = lo + 0.0, where(hi == 0.0, -0.0, hi)  # a zero takes the sign of the rest
+        first, last = where(odd, inward, sizes(lo, hi))
+        least, most = point(where(k < 0.0, last, first), k), point(where(k < 0.0, first, last), k)
+        empty = (lo > hi) | ((k < 0.0) & (lo == 0.0) & (hi == 0.0))
+        lo, hi = where((k < 0.0) & odd & (lo < 0.0) & (hi > 0.0), (-np.inf, np.inf), (least[0], most[1]))
+        return result(empty, lo, hi, least[2] & most[2])
+
+    return inlined(image)
 
 
-@inlined
-def rootn(lo: float, hi: float, k: float) -> Bounds:
-    first, last, pole, empty = _extreme_points(
-        where(np.floor(0.5 * k) == 0.5 * k, larger(lo, 0.0), lo), hi, k
-    )
-    least, most = _integer_root(first, k), _integer_root(last, k)
-    lo, hi = where(pole, (-np.inf, np.inf), (least[0], most[1]))
-    return result(empty, lo, hi, least[2] & most[2])
+pown, low_pown = _of_order(_integer_power, even_below_zero=True), _of_order(_low_power, even_below_zero=True)
+rootn = _of_order(_integer_root, even_below_zero=False)
 
 
 @inlined

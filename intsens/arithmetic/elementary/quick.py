@@ -21,7 +21,7 @@ def _exp_parts(x: float) -> tuple[float, float, float]:
     """(s, E, O) with exp(x) ≈ s (E + O) / (E - O), s = 2^k and |O / E| < 0.172, for |x| ≤ 700.
 
     The inner fma of r is exact (k = 0, or a multiple of 2^-54 below 1/2), so r = x - k ln 2 errs by u |r|,
-    and |r| < 0.3466. There the approximant is within 0.01u of exp, and O / E within 0.01u of tanh(r / 2).
+    and |r| < 0.3466. There the approximant is within 0.1u of exp, and O / E within 0.1u of tanh(r / 2).
     The higher terms are under 1.4% of E and 0.4% of O, so E errs by 1.1u and O, with r's error, by 2.1u.
     """
     shifted = fma(x, LOG2_E, _SHIFT)
