@@ -96,6 +96,8 @@ from intsens.arithmetic.standard.overlapping import Overlap, overlap
 from intsens.arithmetic.standard.reductions import dot, sum, sum_abs, sum_square
 from intsens.arithmetic.standard.reverse import (
     abs_rev,
+    atan2_rev1,
+    atan2_rev2,
     cos_rev,
     cosh_rev,
     mul_rev,

@@ -5,6 +5,7 @@ from typing import Any
 
 import numpy as np
 
+from intsens.arithmetic import elementary
 from intsens.arithmetic.endpoints import converted
 from intsens.arithmetic.interval import Interval
 
@@ -27,6 +28,11 @@ def broadcast(*intervals: Any) -> tuple[Interval, ...]:
 def at_precision(x: Interval, bits: int) -> Interval:
     """x rounded outward to a working precision, which may be above the limit for users' intervals."""
     return Interval.unchecked(*converted(x._lo, x._hi, x.precision, bits), bits)
+
+
+def pi_for(x: Interval) -> Interval:
+    """An enclosure of π at the precision of x."""
+    return elementary.acos(at_precision(Interval(-1.0), x.precision))
 
 
 def has_zero(x: Interval) -> Any:

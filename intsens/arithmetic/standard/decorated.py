@@ -242,8 +242,9 @@ def _moving(move: Any) -> Callable[..., DecoratedInterval]:
 _SAME_NAME = """add sqrt cbrt hypot exp exp2 expm1 log log2 log10 sin cos tan sinh cosh tanh sign ceil floor
     trunc power matmul"""
 _OTHER_NAME = """positive:pos negative:neg subtract:sub multiply:mul divide:div reciprocal:recip square:sqr
-    absolute:abs fabs:abs minimum:min maximum:max rint:round_ties_to_even log1p:logp1 expit:sigmoid arcsin:asin
-    arccos:acos arctan:atan arctan2:atan2 arcsinh:asinh arccosh:acosh arctanh:atanh float_power:power"""
+    absolute:abs fabs:abs minimum:min maximum:max rint:round_ties_to_even log1p:logp1 expit:sigmoid
+    arcsin:asin arccos:acos arctan:atan arctan2:atan2 arcsinh:asinh arccosh:acosh arctanh:atanh
+    float_power:power"""
 _UFUNCS = {
     **{name: _operator("forward", name) for name in _SAME_NAME.split()},
     **{theirs: _operator("forward", ours) for theirs, ours in (p.split(":") for p in _OTHER_NAME.split())},

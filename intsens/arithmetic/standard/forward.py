@@ -59,7 +59,8 @@ atanh, acoth = _elementary("atanh", rules.inside_unit), _elementary("acoth", rul
 
 def _away_on_floats(x: Any) -> Any:
     """Adding the double below 1/2 rounds up to the next integer from a tie, and never from below one."""
-    return np.trunc(np.copysign(0.5 - 2.0**-54, x) + x)
+    moved = np.asarray(np.copysign(0.5 - 2.0**-54, x))
+    return np.trunc(np.add(moved, x, out=moved), out=moved)
 
 
 def _away_on_arb(x: Any) -> Any:
@@ -78,7 +79,8 @@ sign = _forward("sign", steps.sign, rules.stepwise(lambda _, x: has_zero(x)))
 ceil, floor = _forward("ceil", steps.ceil, _AT_INTEGERS), _forward("floor", steps.floor, _AT_INTEGERS)
 trunc = _forward("trunc", steps.trunc, rules.stepwise(lambda value, x: value.subset(x) & ~has_zero(value)))
 round_ties_to_even = _forward("round_ties_to_even", steps.rint, _AT_TIES)
-round_ties_to_away = _forward("round_ties_to_away", steps._step(_away_on_floats, _away_on_arb), _AT_TIES)
+_away = steps._step(_away_on_floats, _away_on_arb)  # type: ignore[arg-type]
+round_ties_to_away = _forward("round_ties_to_away", _away, _AT_TIES)
 
 
 @decorated_by(rules.continuous)

@@ -26,16 +26,20 @@ def _lifted(bare: Operation, finish: Callable[[Any, Any, list[Any]], Any]) -> Op
     def operation(*args: Any, **named: Any) -> Any:
         if named:
             args = signature.bind(*args, **named).args
+        for i in places:
+            if i < len(args) and type(args[i]) is not Interval:
+                return converting(*args)
+        return bare(*args)
+
+    def converting(*args: Any) -> Any:
         given = [i for i in places if i < len(args)]
         operands, arguments = [args[i] for i in given], list(args)
-        kinds = set(map(type, operands))
-        if kinds <= {Interval}:
-            return bare(*args)
-        intervals, decorations = unpack(operands) if DecoratedInterval in kinds else (common(*operands), [])
+        decorated = DecoratedInterval in map(type, operands)
+        intervals, decorations = unpack(operands) if decorated else (common(*operands), [])
         for i, interval in zip(given, intervals, strict=True):
             arguments[i] = interval
         result = bare(*arguments)
-        if not decorations:
+        if not decorated:
             return result
         least = functools.reduce(np.minimum, decorations)
         if isinstance(result, tuple):

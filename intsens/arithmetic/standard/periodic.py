@@ -14,7 +14,7 @@ import numpy as np
 from intsens.arithmetic import elementary, steps
 from intsens.arithmetic.arb_loops import GUARD_BITS
 from intsens.arithmetic.interval import Interval
-from intsens.arithmetic.standard.bare import EMPTY, at_precision, broadcast, where
+from intsens.arithmetic.standard.bare import EMPTY, at_precision, broadcast, pi_for, where
 
 _MOST_STEPS = 8
 
@@ -25,7 +25,7 @@ class Periodic:
     inverse: Callable[[Interval], Interval]
     branches: Callable[[Interval, Interval], list[Interval]]  # in one period, from the inverse and π
     half_turns: int  # in one period
-    attained: tuple[float, ...]  # the rational values at extremes and at 0; at other doubles none is
+    attained: tuple[float, ...]  # at extremes and at 0; the value at any other double is irrational
 
 
 SIN = Periodic(elementary.sin, elementary.asin, lambda angle, pi: [angle, pi - angle], 2, (-1.0, 0.0, 1.0))
@@ -49,7 +49,7 @@ def solve(f: Periodic, c: Interval, x: Interval) -> Interval:
 
 
 def _contracted(f: Periodic, c: Interval, x: Interval) -> Interval:
-    pi = elementary.acos(at_precision(Interval(-1.0), x.precision))
+    pi = pi_for(x)
     period, hull = f.half_turns * pi, EMPTY
     for branch in f.branches(f.inverse(c), pi):
         turns = (x - branch) / period
@@ -79,7 +79,7 @@ def _raised(function: Any, attained: tuple[float, ...], c: Interval, x: Interval
         misses = below & ~(np.isin(image._hi, attained) & (image._hi == goal._lo))
         misses |= above & ~(np.isin(image._lo, attained) & (image._lo == goal._hi))
         lo[active[misses]] = step[misses]
-        unsettled[active[(below | above) & ~misses]] = True
+        unsettled[active[(below | above | ~image.is_bounded) & ~misses]] = True  # a touch, or a pole
         active = active[misses & (step <= last)]
     unsettled[active] = True
     return lo, unsettled

@@ -11,7 +11,7 @@ import numpy as np
 
 from intsens.arithmetic import elementary
 from intsens.arithmetic.interval import Interval, common
-from intsens.arithmetic.standard import periodic
+from intsens.arithmetic.standard import angles, periodic
 from intsens.arithmetic.standard.bare import (
     EMPTY,
     ENTIRE,
@@ -131,3 +131,17 @@ def pow_rev2(a: Interval, c: Interval, x: Interval = ENTIRE) -> Interval:
     quotients = mul_rev_to_pair(elementary.log2(a), elementary.log2(c))  # t·log a = log c
     of_zero = where(has_zero(a) & has_zero(c), NONNEGATIVE, EMPTY)
     return _solutions((*quotients, of_zero), lambda t: elementary.pow(a, t), c, x)
+
+
+@decorated_by(trivial)
+def atan2_rev1(b: Interval, c: Interval, x: Interval = ENTIRE) -> Interval:
+    """The members t of x for which atan2(t, b) meets c."""
+    b, c, x = common(b, c, x)
+    return _solutions(angles.coordinates(c, b, find_y=True), lambda t: elementary.atan2(t, b), c, x)
+
+
+@decorated_by(trivial)
+def atan2_rev2(a: Interval, c: Interval, x: Interval = ENTIRE) -> Interval:
+    """The members t of x for which atan2(a, t) meets c."""
+    a, c, x = common(a, c, x)
+    return _solutions(angles.coordinates(c, a, find_y=False), lambda t: elementary.atan2(a, t), c, x)
