@@ -59,7 +59,7 @@ class Magnitude:
         if self.limit is None:
             return levels, size
         limit = np.broadcast_to(np.asarray(self.limit, float), (size.shape[1] // 2,)).repeat(2)
-        below = limit * (1 - 2.0**-40) - standing.slack
+        below = limit * (1 - 2.0**-40) - 2 * standing.slack
         if self.only_limit:
             return np.where(
                 (size > limit).any(), np.inf, np.maximum(below, size + standing.blur)
@@ -75,5 +75,5 @@ class Decide:
     unsafe: np.ndarray
 
     def levels(self, standing: Standing) -> tuple[np.ndarray, np.ndarray]:
-        levels = np.where((standing.attained >= self.unsafe).any(), np.inf, self.safe - standing.slack)
+        levels = np.where((standing.attained >= self.unsafe).any(), np.inf, self.safe - 2 * standing.slack)
         return levels, np.ones_like(levels)
