@@ -11,7 +11,7 @@ Four cores (`cores`) reduce the argument to r with a table, and sum a Taylor pol
 
     core       |r| below   degree   radius, apart from terms near u²         at worst
     exp        2^-10.52    6        min(2^-82, 2^-72 |x|), of m in [1, 2)    2^-82 of the result
-    log        2^-9.99     7        8u |r|³ + 2^-83 |result|                 2^-69 of the result
+    log        2^-9.99     7        8u |r|³ + 2^-82 |result|                 2^-69 of the result
     sin, cos   2^-8.34     7        2u |r|³                                  2^-68 of the result
     angle      2^-8.99     7        2u |r|³                                  2^-69 of the result
 

@@ -178,7 +178,7 @@ def csch(x: float) -> Rounded:
 
 @inlined
 def _tanh_of(size: float) -> Ball:
-    """(m − 2^-n) / (m + 2^-n) at 2 size. The rounding of the tails' sums is lost in the slack of m's radius."""
+    """(m − 2^-n) / (m + 2^-n) at 2 size. The tails' sums round within the slack of m's radius."""
     (head, tail, radius), n = exp_core(smaller(size + size, 40.0), _NO_TAIL)
     (less, less_carry), (more, more_carry) = (
         fast_two_sum(head, -power_of_two(-n)),
