@@ -72,7 +72,7 @@ def _hidden_layer(net: Network) -> tuple[Network, Activation]:
 
 
 def _right_inverse(weights: np.ndarray) -> np.ndarray:
-    """An approximate one. Rows and columns are scaled first, so that units of measure don't decide the rank."""
+    """An approximate one. Rows and columns are scaled first, so that units don't decide the rank."""
     tiny = np.finfo(float).tiny
     columns = np.abs(weights).max(axis=0, keepdims=True, initial=tiny)
     rows = np.abs(weights / columns).max(axis=1, keepdims=True, initial=tiny)
@@ -83,7 +83,7 @@ def _right_inverse(weights: np.ndarray) -> np.ndarray:
             "so (19) and (20) may have no solution"
         )
     with np.errstate(all="ignore"):
-        return np.where(weights.any(axis=0)[:, None], np.linalg.pinv(scaled) / columns.T / rows.T, 0.0)
+        return np.where(tiny < columns.T, np.linalg.pinv(scaled) / columns.T / rows.T, 0.0)
 
 
 def _sums(activation: Activation, terms: np.ndarray, slack: Fraction) -> np.ndarray:
@@ -92,7 +92,7 @@ def _sums(activation: Activation, terms: np.ndarray, slack: Fraction) -> np.ndar
         kink = np.asarray(activation.kink)
         return kink + np.where((terms > 0) == (activation.right > activation.left), 1, -1) * (1 + abs(kink))
     assert isinstance(activation, Sigmoid)
-    # In (21) the other terms take away at most their sum times s₀′(N) < e⁻ᴺ. Let that be a quarter of epsilon.
+    # In (21) the other terms take away at most their sum times s₀′(N) < e⁻ᴺ. Make that epsilon/4.
     loss = 1 + 4 * activation.gain * activation.rate * -terms[terms < 0].sum()
     far = max(1.0, math.log(loss) + math.log(slack.denominator) - math.log(slack.numerator))
     return np.where(terms > 0, 0.0, min(far, 2.0**20) / activation.rate)

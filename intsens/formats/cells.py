@@ -5,7 +5,7 @@ import re
 from collections.abc import Iterable, Sequence
 from fractions import Fraction
 from itertools import islice, takewhile
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 from intsens.arithmetic import to_exact
 from intsens.errors import InputError
@@ -19,6 +19,8 @@ _TOP_LINES, _TOP_WIDTH = 100, 10_000  # how much of a file is searched for its h
 _GAPS = "'’ \N{NO-BREAK SPACE}\N{NARROW NO-BREAK SPACE}"  # between thousands
 _NUMERAL = re.compile(rf"[.,]?[0-9](?:[.,]?[0-9]|[{_GAPS}][0-9]{{3}})*+")
 _NUMERIC = re.compile(rf"[+−-]?(?:{_NUMERAL.pattern}\.?(?:e[+−-]?[0-9]+)?|inf(?:inity)?|∞|nan)", re.I)
+# What spreadsheets and programs write in place of a number. It is neither a comment nor a heading.
+MISSING = re.compile(r"#(?:[A-Z/0]+[!?]|N/A|NV\b)|(?i:n/?a|null|none|[-?])$")
 _EITHER = re.compile(r"[1-9][0-9]{0,2}([.,])[0-9]{3}")  # a decimal, or a whole number in thousands
 _SPELLINGS = {
     mark: re.compile(
@@ -46,13 +48,12 @@ def split_rows(path: PathLike, lines: Sequence[str], delimiter: str, after: int 
     """The rows below line `after`, without empty rows and comment lines."""
     with located(path):
         separators = (len(line.split()) if delimiter == " " else line.count(delimiter) + 1 for line in lines)
-        check_limit(len(lines), MAX_CELLS, "lines")
         check_limit(sum(separators), MAX_CELLS, "cells")
-    reader = _reader(("" if line.lstrip().startswith("#") else line for line in lines[after:]), delimiter)
+    reader = _reader(("" if _is_comment(line.lstrip()) else line for line in lines[after:]), delimiter)
     rows, line = [], after + 1
     try:
         for cells in reader:
-            if cells := _trimmed(takewhile(lambda cell: delimiter != " " or cell[:1] != "#", cells)):
+            if cells := _trimmed(takewhile(lambda cell: delimiter != " " or not _is_comment(cell), cells)):
                 rows.append(Row(line, cells))
             line = after + reader.line_num + 1
     except csv.Error as error:
@@ -60,7 +61,11 @@ def split_rows(path: PathLike, lines: Sequence[str], delimiter: str, after: int 
     return rows
 
 
-def _reader(lines: Iterable[str], delimiter: str, strict: bool = True) -> "csv.Reader":
+def _is_comment(text: str) -> bool:
+    return text.startswith("#") and not MISSING.match(text)
+
+
+def _reader(lines: Iterable[str], delimiter: str, strict: bool = True) -> Any:
     if delimiter == " ":
         lines = (" ".join(line.split()) for line in lines)
     else:
@@ -92,7 +97,7 @@ def is_numeric(cell: str) -> bool:
 
 def numeric_delimiter(lines: Sequence[str]) -> str:
     """The delimiter that brings out the most numbers, for a file that may have no header."""
-    content = [line.partition("#")[0] for line in lines[:MAX_CELLS]]
+    content = [line.partition("#")[0] for line in lines]
 
     def numbers(delimiter: str) -> int:
         rows = top_rows(content, delimiter)
@@ -105,11 +110,14 @@ class Numbers:
     """Reads a table's numbers. `1,234` and `1.234` are read only where the table settles what they mean."""
 
     def __init__(self, cells: Iterable[str], delimiter: str) -> None:
-        marks = set()
+        marks, self._groupers = set(), set()
         for numeral in _NUMERAL.findall("\0".join(cells)):
             if not _EITHER.fullmatch(numeral):
-                possible = [mark for mark, spelling in _SPELLINGS.items() if spelling.fullmatch(numeral)]
-                marks.update(possible if len(possible) == 1 else ())
+                readings = [(mark, spelling.fullmatch(numeral)) for mark, spelling in _SPELLINGS.items()]
+                possible = [(mark, found[1]) for mark, found in readings if found]
+                if len(possible) == 1:
+                    marks.add(possible[0][0])
+                    self._groupers.add(possible[0][1])
         self._marks = marks or {"," if delimiter == ";" else "."}
 
     def plain(self, cell: str) -> str:
@@ -118,6 +126,8 @@ class Numbers:
 
     def _plain(self, numeral: str) -> str:
         if either := _EITHER.fullmatch(numeral):
+            if either[1] in self._groupers - self._marks:
+                return numeral.replace(either[1], "")
             if self._marks != {either[1]}:
                 raise InputError(
                     f"{quoted(numeral)} may be a decimal or a number of thousands; "

@@ -12,6 +12,7 @@ MAX_ENTRIES = 50_000_000  # units, computed constants and products of convolutio
 
 # Tables and properties
 MAX_TEXT_BYTES = 2**26
+MAX_LINES = 2_000_000
 MAX_CELLS = 2_000_000  # of a table
 MAX_NESTING = 100  # parentheses open at once in a property
 MAX_CLAUSES = 100_000  # of a property, once it is multiplied out

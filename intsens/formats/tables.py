@@ -15,6 +15,7 @@ from intsens.arithmetic import Box, Interval, to_exact
 from intsens.errors import InputError
 from intsens.formats.cells import (
     DELIMITERS,
+    MISSING,
     Numbers,
     Row,
     is_numeric,
@@ -261,10 +262,13 @@ def read_points(path: PathLike, n_inputs: int) -> Points:
     rows = [row for row in rows if row.cells]
     start = next((place for place, row in enumerate(rows) if all(map(is_numeric, row.cells))), len(rows))
     # The header is the last row before the points in which nothing looks like a number.
-    while start and any(re.match(r"[+−-]?[.,]?\d", cell) for cell in rows[start - 1].cells):
+    while start and any(map(_stands_for_number, rows[start - 1].cells)):
         start -= 1
-    if not (rows := rows[start:]):
+    header, rows = rows[start - 1].cells if start else [], rows[start:]
+    if not rows:
         raise InputError(f"{path}: the file has no row of numbers")
+    if len(header) == n_inputs + 1 and not header[0]:  # the row labels that pandas and R write
+        rows = [Row(line, cells[1:]) for line, cells in rows]
     numbers = Numbers((cell for row in rows for cell in row.cells), delimiter)
     points = []
     for line, cells in rows:
@@ -273,3 +277,7 @@ def read_points(path: PathLike, n_inputs: int) -> Points:
                 raise InputError(f"the row has {len(cells)} cells, but the model has {n_inputs} inputs")
             points.append(tuple(finite(numbers.read(cell), "a point") for cell in cells))
     return Points(tuple(points))
+
+
+def _stands_for_number(cell: str) -> bool:
+    return bool(re.match(r"[+−(-]?[.,]?\d", cell) or is_numeric(cell) or MISSING.match(cell))

@@ -9,7 +9,7 @@ from typing import Any
 from intsens.arithmetic import to_exact
 from intsens.errors import InputError
 from intsens.formats.files import PathLike, read_bytes
-from intsens.formats.limits import MAX_NUMBER_BITS, MAX_TEXT_BYTES, check_limit
+from intsens.formats.limits import MAX_LINES, MAX_NUMBER_BITS, MAX_TEXT_BYTES, check_limit
 
 UNSIGNED = r"(?:[0-9]+(?:\.[0-9]*)?|\.[0-9]+)(?:[eE][+-]?[0-9]+)?"
 DECIMAL = re.compile(rf"[+-]?{UNSIGNED}")
@@ -24,7 +24,10 @@ def read_lines(path: PathLike) -> list[str]:
         raise InputError(f"{path}, line {line}: this is not UTF-8 text; save the file as UTF-8") from None
     if "\0" in text:
         raise InputError(f"{path}: this is not UTF-8 text; save the file as UTF-8")
-    return text.replace("\r\n", "\n").replace("\r", "\n").split("\n")
+    text = text.replace("\r\n", "\n").replace("\r", "\n")
+    with located(path):
+        check_limit(text.count("\n"), MAX_LINES, "lines")
+    return text.split("\n")
 
 
 @contextmanager

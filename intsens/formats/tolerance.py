@@ -11,9 +11,8 @@ from intsens.arithmetic import Box
 from intsens.errors import InputError
 from intsens.formats.text import UNSIGNED, finite, located, quoted
 
-_PLUS_MINUS = re.compile(r"±|\+/?-")
 _PLUS = re.compile(r"(?<![0-9.][eE])\+")  # not the sign of an exponent
-_TERM = re.compile(rf"({UNSIGNED})(.*)")
+_TERM = re.compile(rf"({UNSIGNED})(.*)", re.DOTALL)
 _SHARE = re.compile(
     r"(%|ppm)(?:of)?(?:the)?(?:(?P<scale>fs[ors]?|fullscale|span)|(?P<reading>reading|rdg|rd|value))?"
 )
@@ -38,12 +37,14 @@ class Tolerance:
     @classmethod
     def parse(cls, text: str, span: Fraction | float = math.inf, unit: str = "") -> Self:
         """Read `0.05`, `2%`, `0.5%FS` or a sum of these. `span` is the full scale, if there is one."""
-        terms = _PLUS_MINUS.sub("", text).strip()
+        terms = text.strip().replace("+/-", "±").replace("+-", "±")
+        if terms.startswith("±"):  # then "±2% ±0.05" is a sum, whereas "5 ± 0.1" is no tolerance
+            terms = re.sub(r"(?:\+ *)?±", "+", terms[1:].strip())
         if terms.startswith("(") and terms.endswith(")"):
             terms = terms[1:-1]
         absolute = relative = Fraction(0)
-        for term in _PLUS.split(terms.removeprefix("+")):
-            found = _TERM.fullmatch(term.strip())
+        for term in _PLUS.split(terms):
+            found = _TERM.fullmatch(term.strip().removeprefix("±").lstrip())
             suffix = found[2].strip() if found else ""
             share = _SHARE.fullmatch(re.sub(r"[\s.-]", "", suffix.lower()))
             if not found or not (share or suffix in ("", unit)):
