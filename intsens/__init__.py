@@ -12,7 +12,7 @@ _HOMES = {
     "errors": "IntsensError InputError UnsupportedError LimitError FloatEnvironmentError InternalError",
     "arithmetic": "Box Interval InnerInterval relu sigmoid",
     "network": "Network",
-    "formats": "load",
+    "formats": "load save from_torch from_sklearn",
     "network.training": "fit recovered_derivative train training_gradients",
     "analyses.derivative_bound": "derivative_bound derivative_sums",
     "analyses.derivative_witness": "derivative_witness",

@@ -85,7 +85,7 @@ class Builder:
     # Moving elements
 
     def move(self, function: Callable[..., Any], *tensors: Tensor, size: int | None = None) -> Any:
-        """Apply a function that only copies elements. `size` is its result's, if that can exceed its operands'."""
+        """Apply a function that only copies elements. `size` is its result's, where that can grow."""
         self.spend(max(size or 0, sum(prod(tensor.shape) for tensor in tensors)))
         constants = [tensor for tensor in tensors if isinstance(tensor, Constant)]
         if len(constants) < len(tensors):
@@ -120,6 +120,8 @@ class Builder:
         """x itself, or a node that gives the constant as 0·input + x."""
         if isinstance(x, Variable):
             return x
+        if x.stored.replay is not None:
+            return Variable(np.asarray(self.variable(x.stored.replay()).units.ravel()[x.elements]))
         if not trainable and x.is_all(0):
             return Variable(np.full(x.shape, ZERO))
         first = np.zeros(1, dtype=np.int64)
@@ -168,7 +170,7 @@ class Builder:
         return (isinstance(x, Variable) and self._whole(x)) or (self.flat(x), np.arange(prod(x.shape)))
 
     def _aligned(self, x: Tensor, other: np.ndarray) -> tuple[tuple[int, ...], int, np.ndarray, np.ndarray]:
-        """x and an array, broadcast together: the shape, x's value and places, and the array in that order."""
+        """x and an array, broadcast together: the shape, x's value and places, and the array to match."""
         shape = np.broadcast_shapes(x.shape, other.shape)
         value, places = self._placed(self.broadcast(x, shape))
         ordered = np.empty(places.size, dtype=other.dtype)
@@ -176,7 +178,7 @@ class Builder:
         return shape, value, places, ordered
 
     def shift(self, x: Tensor, bias: Constant, trainable: bool | None = False) -> Tensor:
-        """x + bias. Straight after a product it is that node's bias; `None` makes it as trainable as the weight."""
+        """x + bias. After a product it is that node's bias; `None` makes it as trainable as the weight."""
         shape, value, places, elements = self._aligned(x, bias.elements)
         node = self._nodes[value - 1] if value else None
         if node and isinstance(node.op, Linear) and node.op.bias is None:

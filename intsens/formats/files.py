@@ -17,13 +17,13 @@ _Path = TypeVar("_Path", bound=PathLike)
 
 
 @contextmanager
-def located(place: object) -> Iterator[None]:
+def reading(place: object) -> Iterator[None]:
     """Say where in a file an error arose. What NumPy or a parser raises on damaged content becomes ours."""
     try:
         yield
     except InputError as error:
         raise type(error)(_one_line(f"{place}: {error}")) from None
-    except (ArithmeticError, LookupError, OSError, TypeError, ValueError) as error:
+    except (ArithmeticError, LookupError, OSError, RecursionError, TypeError, ValueError) as error:
         raise InputError(_one_line(f"{place}: this isn't valid ({error})")) from error
 
 

@@ -29,8 +29,14 @@ def compute(net: Builder, function: Callable[..., Any], *operands: Constant) -> 
 
 def add(net: Builder, a: Tensor, b: Tensor, trainable: bool | None = None) -> Tensor:
     if isinstance(a, Constant):
-        return compute(net, operator.add, a, b) if isinstance(b, Constant) else net.shift(b, a, trainable)
+        return compute(net, operator.add, a, b) if isinstance(b, Constant) else add(net, b, a, trainable)
+    b = _term(net, b)
     return net.shift(a, b, trainable) if isinstance(b, Constant) else net.sum(a, b)
+
+
+def _term(net: Builder, x: Tensor) -> Tensor:
+    """A term of a sum needs no enclosure, since the graph can compute it."""
+    return net.variable(x) if isinstance(x, Constant) and x.stored.replay else x
 
 
 def negate(net: Builder, x: Tensor) -> Tensor:
@@ -41,7 +47,7 @@ def negate(net: Builder, x: Tensor) -> Tensor:
 
 
 def subtract(net: Builder, a: Tensor, b: Tensor) -> Tensor:
-    return add(net, a, negate(net, b), trainable=False)
+    return add(net, a, negate(net, _term(net, b) if isinstance(a, Variable) else b), trainable=False)
 
 
 def multiply(net: Builder, a: Tensor, b: Tensor) -> Tensor:

@@ -1,8 +1,8 @@
 """The ONNX operators that intsens reads, with the attributes and defaults of every opset from 6 on."""
 
 from collections.abc import Callable, Mapping
-from dataclasses import dataclass
-from functools import reduce
+from dataclasses import dataclass, replace
+from functools import cache, reduce
 from math import prod
 from typing import Any
 
@@ -15,7 +15,7 @@ from intsens.errors import InputError, UnsupportedError
 from intsens.formats import layers
 from intsens.formats.builder import Builder
 from intsens.formats.layers import compute, constant
-from intsens.formats.tensors import Constant, Tensor, Variable, enclosed
+from intsens.formats.tensors import Constant, Stored, Tensor, Variable, enclosed
 from intsens.formats.windows import Window
 from intsens.network import Hinge, Sigmoid, Tanh
 
@@ -306,6 +306,11 @@ def _of_constant(function: Callable[[Any], Any]) -> Callable[[Call], Tensor]:
     return lambda c: compute(c.net, function, constant(c.x, "the operand"))
 
 
+def _slope(call: Call) -> Constant:
+    slope = constant(call.inputs[1], "the slope")
+    return layers.per_channel(call.net, slope, call.x) if call.opset < 7 else slope
+
+
 def _abs(call: Call) -> Tensor:
     x = call.x
     return compute(call.net, abs, x) if isinstance(x, Constant) else call.net.activate(x, Hinge(-1.0, 1.0))
@@ -369,6 +374,21 @@ OPERATORS: dict[str, Callable[[Call], Tensor | list[Tensor]]] = {
 }
 
 
-def _slope(call: Call) -> Constant:
-    slope = constant(call.inputs[1], "the slope")
-    return layers.per_channel(call.net, slope, call.x) if call.opset < 7 else slope
+_REPLAYABLE = {"Add", "Sub", "Mul", "Div", "Neg", "Sum", "MatMul", "Gemm", "Relu", "Abs", "Clip", "Concat"}
+
+
+def evaluate(operator: str, call: Call) -> Tensor | list[Tensor]:
+    """A node's results. A constant that had to be enclosed remembers how the graph could compute it."""
+    result = OPERATORS[operator](call)
+    if (
+        operator in _REPLAYABLE
+        and isinstance(result, Constant)
+        and isinstance(result.stored.values, Interval)
+    ):
+
+        @cache
+        def replay() -> Any:
+            return OPERATORS[operator](replace(call, inputs=[call.net.variable(call.x), *call.inputs[1:]]))
+
+        return Constant(Stored(call.net.label, result.values, result.stored.dtype, replay=replay))
+    return result

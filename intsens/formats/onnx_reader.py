@@ -12,9 +12,9 @@ from onnx import AttributeProto, NodeProto, TensorProto, helper, numpy_helper
 
 from intsens.errors import InputError, UnsupportedError
 from intsens.formats.builder import Builder
-from intsens.formats.files import located, read_bytes
+from intsens.formats.files import read_bytes, reading
 from intsens.formats.limits import MAX_FILE_BYTES, MAX_NODES, MAX_PARAMETERS, check_limit
-from intsens.formats.onnx_operators import OPERATORS, WIDER, Call
+from intsens.formats.onnx_operators import OPERATORS, WIDER, Call, evaluate
 from intsens.formats.tensors import Constant, Tensor, Variable
 from intsens.network import Network
 
@@ -26,14 +26,14 @@ _HINTS = {"Softmax": "export the logits instead", "LogSoftmax": "export the logi
 
 def read_onnx(path: Path) -> Network:
     content = read_bytes(path)
-    with located(path), np.errstate(divide="raise", over="ignore", invalid="ignore"):
+    with reading(path), np.errstate(divide="raise", over="ignore", invalid="ignore"):
         return _Reader(_parse(content), path.parent).network()
 
 
 def external_files(path: Path) -> list[Path]:
     """The files beside an ONNX file that hold its tensors."""
     content = read_bytes(path)
-    with located(path):
+    with reading(path):
         graph = _parse(content).graph
         tensors = [*graph.initializer, *(item.t for node in graph.node for item in node.attribute)]
         outside = (tensor for tensor in tensors if tensor.data_location == TensorProto.EXTERNAL)
@@ -127,7 +127,7 @@ class _Reader:
         nodes = self._needed()
         self._refuse_unsupported(nodes)
         for node in nodes:
-            with located(_describe(node)):
+            with reading(_describe(node)):
                 self._read(node)
         self.net.label = "output"
         return self.net.finish(*(self._tensor(value.name) for value in self.graph.output))
@@ -149,7 +149,7 @@ class _Reader:
         ]
 
     def _refuse_unsupported(self, nodes: list[NodeProto]) -> None:
-        """Name the first node of each kind that can't be read, so that one message shows all there is to change."""
+        """Name the first node of each kind that can't be read, so that one message shows them all."""
         variables, problems = set(self.tensors), dict[str, str]()
         for node in nodes:
             operator, varying = _operator(node), [name in variables for name in node.input]
@@ -188,7 +188,7 @@ class _Reader:
         self.net.label = _label(node) if varying else str(node.output[0])
         outputs = len(node.output) if operator == "Split" else sum(map(bool, node.output))
         call = Call(self.net, self.opset, inputs, attributes, outputs)
-        results = (operator == "Div" and self._division_by_root(node)) or OPERATORS[operator](call)
+        results = (operator == "Div" and self._division_by_root(node)) or evaluate(operator, call)
         for name, result in zip(
             node.output, results if isinstance(results, list) else [results], strict=False
         ):
@@ -233,7 +233,7 @@ class _Reader:
         return value.decode() if isinstance(value, bytes) else value
 
     def _constant(self, tensor: TensorProto, name: str) -> Constant:
-        with located(f"tensor {name!r}"):
+        with reading(f"tensor {name!r}"):
             if min(tensor.dims, default=0) < 0:
                 raise InputError("it has a negative size")
             self.numbers += prod(max(size, 1) for size in tensor.dims)

@@ -32,11 +32,12 @@ class Stored:
     values: Any  # an array, or an Interval
     dtype: np.dtype
     trainable: bool | None = None
+    replay: Callable[[], Any] | None = None  # computes an enclosed constant exactly, as nodes of the graph
 
 
 @dataclass(frozen=True, eq=False)
 class Constant:
-    """A stored tensor, or some arrangement of its elements. A weight so keeps its name through a Transpose."""
+    """A stored tensor, or some arrangement of its elements. It keeps its name through a Transpose."""
 
     stored: Stored
     index: np.ndarray | None = None
@@ -111,7 +112,7 @@ def computed_product(name: str, left: Constant, right: Constant) -> Constant:
         return computed(name, np.matmul, left, right)
     a, b = (Parameter(c.name, c.values).enclose(53) for c in (left, right))
     terms, kind = a.shape[-1], np.finfo(dtype)
-    # A term meets at most `terms` roundings, each by a factor within 1 ± eps/2, and its product may underflow.
+    # A term meets at most `terms` roundings, each by a factor within 1 ± eps/2, and may underflow once.
     growth = (Interval(float(kind.eps) / 2) + 1.0) ** terms
     slack = (abs(a) @ abs(b)) * (growth - 1.0) + growth * terms * float(kind.smallest_subnormal)
     return enclosed(name, a @ b + (slack | -slack), dtype)
