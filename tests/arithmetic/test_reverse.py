@@ -142,6 +142,12 @@ def test_the_reverse_functions_of_atan2_are_narrow(known, c, y, x):
         assert (got.lo, got.hi) == pytest.approx((want.lo, want.hi), rel=1e-14, abs=0)
 
 
+@pytest.mark.parametrize("precision", PRECISIONS)
+def test_a_huge_point_is_kept_or_dropped(precision):
+    x = Interval(2.0**1000, precision=precision)  # its sine is −0.1592…
+    assert ieee1788.sin_rev(Interval([-0.16, -0.15], [-0.15, 1]), x).is_empty.tolist() == [False, True]
+
+
 def test_high_precision_results_are_narrow():
     half, two, window = (Interval(*ends, precision=200) for ends in [(0.5,), (2,), (0.1, 1.5)])
     for result, truth in [

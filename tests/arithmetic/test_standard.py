@@ -46,6 +46,22 @@ def test_fma_settles_zeros_tiny_and_infinite_operands_without_arb(monkeypatch):
     x = Interval([0, 5e-324, 1e-200, -1, -INF, INF], [0, 5e-324, 1e-170, 1, 2, -INF])
     result = ieee1788.fma(x[:, None, None], x[:, None], x)
     assert result[1, 1, 0] == Interval(0, 5e-324)
+    y = np.random.default_rng(0).random(100)
+    assert ieee1788.fma(y, y, -y * y).is_point.all()  # the rounding errors of products are doubles
+
+
+def test_fma_on_points_that_nearly_tie():
+    """Sparse mantissas, around each size at which the kernels change their reasoning."""
+    rng, count = np.random.default_rng(5), 5000
+    size = rng.choice([-1500, -1074, -1022, -960, 0, 1015], count) + rng.integers(-60, 8, count)
+    first = np.clip(size // 2 + rng.integers(-500, 500, count), -1074, 1022)
+    powers = np.clip([first, size - first, size + rng.integers(-110, 110, count)], -1074, 1022)
+    mantissas = 1 + rng.integers(0, 4, (3, count)) * 2.0 ** -rng.integers(2, 53, (3, count))
+    a, b, c = np.ldexp(mantissas * rng.choice([-1, 1], (3, count)), powers)
+    with np.errstate(over="ignore"):
+        c = np.where((rng.random(count) < 0.3) & np.isfinite(a * b), -a * b, c)
+    exact = [Fraction(p) * Fraction(q) + Fraction(r) for p, q, r in zip(a, b, c, strict=True)]
+    assert oracle.ends(ieee1788.fma(a, b, c)) == [oracle.outward((value, value)) for value in exact]
 
 
 @pytest.mark.parametrize("precision", [53, 90])

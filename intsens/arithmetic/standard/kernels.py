@@ -1,6 +1,7 @@
 """The compiled loops of this package: fma rounded in one direction, and exact sums of products."""
 
 import math
+import sys
 from typing import Any
 
 import numpy as np
@@ -8,7 +9,9 @@ from numba import types
 
 from intsens.arithmetic.float_loops import FLOAT, INPUT, OUTPUT
 from intsens.arithmetic.jit import inlined, typed_kernel
-from intsens.arithmetic.rounding import fma, next_down, two_product, two_sum
+from intsens.arithmetic.rounding import _down_if, _is_negative, fma, two_product, two_sum
+
+_LARGEST = sys.float_info.max
 
 LIMB_BITS = 27  # a 64-bit limb then takes 2³⁵ terms without overflow
 _FRACTION_LIMBS = 4  # hold the 106 bits of a product of two mantissas
@@ -18,53 +21,76 @@ UNIT_POWER = _LEAST_POWER - _FRACTION_LIMBS * LIMB_BITS  # limb j counts 2^(UNIT
 
 
 @inlined
-def _fma_down(a: float, b: float, c: float) -> float:
-    """a·b + c rounded down, with 0·∞ = 0 and ∞ − ∞ = −∞. NaN where finite terms are close to overflow.
+def _quick_fma_down(a: float, b: float, c: float) -> tuple[float, bool]:
+    """a·b + c rounded down, with 0·∞ = 0 and ∞ − ∞ = −∞, and whether that is settled.
 
-    The error of an fma is exactly γ + α₂ (Boldo and Muller, "Exact and approximated error of the FMA", 2011).
-    That holds here whenever every term is a multiple of 2⁻¹⁰⁷⁴, as it is when |a·b| ≥ 2⁻⁹⁶⁰.
+    With c − nearest = s − excess exactly (two-sum, negated so that a zero is +0), the error has the sign
+    of (a·b + s) − excess. Rounding is monotone, so rounding the bracket keeps that sign, but for a tie. If
+    the excess is zero, the sign bit decides even a tie.
     """
-    zero, size = (a == 0.0) | (b == 0.0), abs(a * b)
     nearest = fma(a, b, c)
-    tiny, small = size < 2.0**-960, abs(c) < 2.0**-900
-    scale = 2.0**600 if tiny & small else 1.0  # exact, and lifts the least product to 2⁻⁹⁴⁸
-    x, y, z, target = a * scale, b * scale, c * scale * scale, nearest * scale * scale
-    again = fma(x, y, z)
-    high, low = two_product(x, y)
-    alpha1, alpha2 = two_sum(z, low)
+    s = c - nearest
+    part = s - c
+    excess = ((s - part) - c) + (part + nearest)
+    error = fma(a, b, s) - excess
+    result = _down_if(_is_negative(error), nearest)
+    result = _LARGEST if result > _LARGEST else result  # a least value is never +∞
+    settled = (abs(error) > 0.0) | (excess == 0.0) | (not abs(nearest) < np.inf)
+    return result if result == result else c, settled
+
+
+@inlined
+def _careful_fma_down(a: float, b: float, c: float) -> tuple[float, bool]:
+    """The same, settled as well where that is a tie, unless a term is close to underflow or overflow.
+
+    The error of an fma is exactly γ + α₂ (Boldo and Muller, "Exact and approximated error of the FMA",
+    2011). That holds whenever every term is a multiple of 2⁻¹⁰⁷⁴, as it is when |a·b| ≥ 2⁻⁹⁶⁰.
+    """
+    result, settled = _quick_fma_down(a, b, c)
+    if settled:
+        return result, True
+    nearest, (high, low) = fma(a, b, c), two_product(a, b)
+    alpha1, alpha2 = two_sum(c, low)
     beta1, beta2 = two_sum(high, alpha1)
-    error = ((beta1 - again) + beta2) + alpha2  # NaN with an infinite operand, whose result is exact
-    too_high = (again < target) | ((again == target) & (error < 0.0))  # rounding is monotone
-    too_high = (a < 0.0) != (b < 0.0) if tiny & (not small) else too_high  # a·b is under half an ulp of c
-    result = next_down(nearest) if too_high else nearest if nearest == nearest else -np.inf
-    finite = (abs(a) < np.inf) & (abs(b) < np.inf) & (abs(c) < np.inf)
-    return c if zero else np.nan if finite & ((size > 2.0**1020) | (abs(c) > 2.0**1020)) else result
+    gamma = (beta1 - nearest) + beta2
+    in_range = 2.0**-960 <= abs(high) <= 2.0**1020 and abs(c) <= 2.0**1020
+    return _down_if(gamma + alpha2 < 0.0, nearest), in_range
 
 
-@inlined
-def _least(a: float, b: float, c: float, d: float, z: float) -> float:
-    """The least x·y + z on [a, b] × [c, d]. For a fixed x it is at y = c if x ≥ 0, and at y = d if not."""
-    first, second = _fma_down(a, c if a >= 0.0 else d, z), _fma_down(b, c if b >= 0.0 else d, z)
-    return first if (first < second) | (first != first) else second
+def _on_intervals(down: Any) -> Any:
+    @inlined
+    def ends(a: float, b: float, c: float, d: float, e: float, f: float) -> tuple[float, float]:
+        """[a, b]·[c, d] + [e, f], with a lower end of NaN if it isn't settled."""
+        # For a fixed x, the product x·y is least at y = c if x ≥ 0 and at y = d if not.
+        lo_a, sure1 = down(a, c if a >= 0.0 else d, e)
+        lo_b, sure2 = down(b, c if b >= 0.0 else d, e)
+        hi_a, sure3 = down(-a, d if a >= 0.0 else c, -f)
+        hi_b, sure4 = down(-b, d if b >= 0.0 else c, -f)
+        lo, hi = lo_a if lo_a < lo_b else lo_b, -(hi_a if hi_a < hi_b else hi_b)
+        empty = (a > b) | (c > d) | (e > f)
+        return np.inf if empty else lo if sure1 & sure2 & sure3 & sure4 else np.nan, -np.inf if empty else hi
+
+    return ends
 
 
-@inlined
-def _fma(a: float, b: float, c: float, d: float, e: float, f: float) -> tuple[float, float]:
-    """[a, b]·[c, d] + [e, f]. The lower end is NaN where either end is left unsettled."""
-    lo, hi = _least(a, b, c, d, e), -_least(-b, -a, c, d, -f)
-    empty = (a > b) | (c > d) | (e > f)
-    return np.inf if empty else lo if hi == hi else hi, -np.inf if empty else hi
+_quick_fma, _careful_fma = _on_intervals(_quick_fma_down), _on_intervals(_careful_fma_down)
 
 
 @typed_kernel(*[FLOAT] * 6)
 def fma_one(a: float, b: float, c: float, d: float, e: float, f: float) -> tuple[float, float]:
-    return _fma(a, b, c, d, e, f)
+    return _careful_fma(a, b, c, d, e, f)
 
 
 @typed_kernel(*[INPUT] * 6, OUTPUT, OUTPUT)
 def fma_loop(a: Any, b: Any, c: Any, d: Any, e: Any, f: Any, lo: Any, hi: Any) -> None:
+    unsettled = False
     for i in range(lo.size):
-        lo[i], hi[i] = _fma(a[i], b[i], c[i], d[i], e[i], f[i])
+        low, hi[i] = _quick_fma(a[i], b[i], c[i], d[i], e[i], f[i])
+        lo[i] = low
+        unsettled |= low != low
+    for i in range(lo.size if unsettled else 0):
+        if lo[i] != lo[i]:
+            lo[i], hi[i] = _careful_fma(a[i], b[i], c[i], d[i], e[i], f[i])
 
 
 @typed_kernel(INPUT, INPUT, types.int64[::1])

@@ -5,6 +5,7 @@ at any precision, and loose by a few units in the last place. On doubles the for
 those off. What it can't settle is redone with guard bits.
 """
 
+import math
 from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Any
@@ -59,7 +60,9 @@ def _contracted(f: Periodic, c: Interval, x: Interval) -> Interval:
 
 
 def _with_guard_bits(f: Periodic, c: Interval, x: Interval) -> Interval:
-    bits = x.precision + GUARD_BITS
+    ends = np.abs([x.lo, x.hi])
+    whole_bits = math.frexp(ends.max(initial=1.0, where=np.isfinite(ends)))[1]  # spent on counting turns
+    bits = x.precision + GUARD_BITS + whole_bits
     return at_precision(_contracted(f, at_precision(c, bits), at_precision(x, bits)), x.precision)
 
 
