@@ -24,10 +24,10 @@ _BATCH = 8192  # undecided elements that are copied at a time
 _LARGEST_ORDER = 2**53  # a kernel takes its order as a double
 _BASIC: dict[tuple[str, int], Callable[[Interval], Interval]] = {
     ("pown", -1): lambda x: 1.0 / x,
-    ("pown", 1): lambda x: x,
+    ("pown", 1): Interval,
     ("pown", 2): Interval.square,
     ("rootn", -1): lambda x: 1.0 / x,
-    ("rootn", 1): lambda x: x,
+    ("rootn", 1): Interval,
     ("rootn", 2): Interval.sqrt,
 }
 
@@ -103,9 +103,9 @@ def unary(name: str, doc: str) -> Callable[[Interval], Interval]:
     def function(x: Interval) -> Interval:
         nonlocal one
         if type(x) is Interval and type(x._lo) is float:
+            check_environment()
             if one is None:
                 one = sibling("elementary.kernels").scalar_kernel(name)
-            check_environment()
             z = _new(Interval)
             z._lo, z._hi = one(x._lo, x._hi)
             z._precision = 53
@@ -122,9 +122,9 @@ def binary(name: str, doc: str) -> Callable[[Interval, Interval], Interval]:
     def function(x: Interval, y: Interval, /) -> Interval:
         nonlocal one
         if type(x) is Interval and type(y) is Interval and type(x._lo) is float and type(y._lo) is float:
+            check_environment()
             if one is None:
                 one = sibling("elementary.kernels").scalar_kernel(name)
-            check_environment()
             z = _new(Interval)
             z._lo, z._hi = one(x._lo, x._hi, y._lo, y._hi)
             z._precision = 53
@@ -141,9 +141,9 @@ def of_order(name: str, doc: str) -> Callable[[Interval, int], Interval]:
     def function(x: Interval, k: int) -> Interval:
         nonlocal one
         if type(x) is Interval and type(x._lo) is float and type(k) is int and 0 < abs(k) <= _LARGEST_ORDER:
+            check_environment()
             if one is None:
                 one = sibling("elementary.kernels").scalar_kernel(name)
-            check_environment()
             z = _new(Interval)
             z._lo, z._hi = one(x._lo, x._hi, k)
             z._precision = 53
