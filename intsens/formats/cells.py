@@ -56,8 +56,10 @@ def split_rows(path: PathLike, lines: Sequence[str], delimiter: str, after: int 
             if cells := _trimmed(takewhile(lambda cell: delimiter != " " or not _is_comment(cell), cells)):
                 rows.append(Row(line, cells))
             line = after + reader.line_num + 1
-    except csv.Error as error:
-        raise InputError(f"{path}, line {line}: can't split the row; check its quotes ({error})") from None
+    except csv.Error:
+        raise InputError(
+            f"{path}, line {line}: a quote is misplaced or never closed, or a cell is too long"
+        ) from None
     return rows
 
 

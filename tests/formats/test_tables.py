@@ -77,7 +77,7 @@ HEAD = "name,lower,upper,tolerance\n"
         (HEAD + "a,0,1,#DIV/0!", "line 2: .* is not a tolerance"),
         (HEAD + "a,0,5,1,5,0", "line 2: the row has 6 cells"),
         (HEAD + "a,0,inf,1%FS", "line 2: .* needs a finite range"),
-        (HEAD + 'a,0,1,"0\nb,0,1,0', "line 2: .* quotes"),
+        (HEAD + 'a,0,1,"0\nb,0,1,0', "line 2: a quote is misplaced or never closed"),
         (HEAD + 'a,0.5,"1,200",0', "line 2: upper: '1,200' may be a decimal or a number of thousands"),
         ("name;lower;upper\na;0;1.200", "line 2: upper: '1.200' may be"),
         ("a,0,1,0\n" + HEAD + "b,0,1,0", "line 1: this row stands above the header"),
