@@ -1,8 +1,8 @@
 """Intervals. Knows nothing of networks, and is useful alone."""
 
+from intsens.arithmetic.arrays.functions import relu, sigmoid
 from intsens.arithmetic.box import Box
 from intsens.arithmetic.exact import to_exact
-from intsens.arithmetic.functions import relu, sigmoid
 from intsens.arithmetic.inner import InnerInterval
 from intsens.arithmetic.interval import Interval
 from intsens.arithmetic.matrix import Matrix, product_error

@@ -7,11 +7,11 @@ from typing import Any
 import numpy as np
 from flint import arb
 
-from intsens.arithmetic.arb_loops import each
+from intsens.arithmetic.arb.loops import each
+from intsens.arithmetic.arb.numbers import ball_bounds, float_down, float_up, fraction_down, fraction_up
 from intsens.arithmetic.environment import check_environment
 from intsens.arithmetic.exact import double_down, double_up, to_exact
 from intsens.arithmetic.formulas import Ends
-from intsens.arithmetic.multiprecision import ball_bounds, float_down, float_up, fraction_down, fraction_up
 from intsens.arithmetic.text import read_interval
 from intsens.errors import InputError, LimitError
 

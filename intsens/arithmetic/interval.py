@@ -9,10 +9,10 @@ from typing import Any
 import numpy as np
 
 from intsens.arithmetic import text
-from intsens.arithmetic.arb_loops import each
+from intsens.arithmetic.arb.loops import each
+from intsens.arithmetic.arb.numbers import negated
 from intsens.arithmetic.endpoints import checked_precision, enclose, members, spanning
 from intsens.arithmetic.environment import check_environment
-from intsens.arithmetic.multiprecision import negated
 from intsens.arithmetic.operators import (
     NUMBERS,
     UNARY_UFUNCS,
@@ -159,27 +159,31 @@ class Interval:
     @property
     def lo(self) -> Any:
         """The lower ends as read-only doubles, rounded down."""
-        return _read_only(self._lo if self._precision == 53 else sibling("measures").floats_down(self._lo))
+        return _read_only(
+            self._lo if self._precision == 53 else sibling("arrays.measures").floats_down(self._lo)
+        )
 
     @property
     def hi(self) -> Any:
         """The upper ends as read-only doubles, rounded up."""
-        return _read_only(self._hi if self._precision == 53 else sibling("measures").floats_up(self._hi))
+        return _read_only(
+            self._hi if self._precision == 53 else sibling("arrays.measures").floats_up(self._hi)
+        )
 
     @property
     def width(self) -> Any:
         """hi − lo, rounded up."""
-        return sibling("measures").width(self)
+        return sibling("arrays.measures").width(self)
 
     @property
     def mid(self) -> Any:
         """A finite double at the middle: 0 for the whole line, the largest double for a half-line."""
-        return sibling("measures").mid_rad(self)[0]
+        return sibling("arrays.measures").mid_rad(self)[0]
 
     @property
     def rad(self) -> Any:
         """A double such that the interval lies in mid ± rad."""
-        return sibling("measures").mid_rad(self)[1]
+        return sibling("arrays.measures").mid_rad(self)[1]
 
     @property
     def mag(self) -> Any:
@@ -195,14 +199,14 @@ class Interval:
 
     def exact_bounds(self) -> tuple[Any, Any]:
         """The ends as Fractions (in object arrays, unless the shape is ()). An infinite end is a float."""
-        return sibling("measures").exact_bounds(self)
+        return sibling("arrays.measures").exact_bounds(self)
 
     # Thin intervals at the same precision
 
     @property
     def lower(self) -> Interval:
         """The lower end. For −∞, the half-line below the least double, so that it isn't empty."""
-        return sibling("measures").lower(self)
+        return sibling("arrays.measures").lower(self)
 
     @property
     def upper(self) -> Interval:
@@ -212,7 +216,7 @@ class Interval:
     @property
     def midpoint(self) -> Interval:
         """A member at the middle, as a point."""
-        return sibling("measures").midpoint(self)
+        return sibling("arrays.measures").midpoint(self)
 
     # Exact, elementwise tests
 
@@ -296,31 +300,31 @@ class Interval:
         return Interval.unchecked(each(negated, self._hi), each(negated, self._lo), self._precision)
 
     def __pow__(self, exponent: Any) -> Interval:
-        return sibling("functions").power(self, exponent)
+        return sibling("arrays.functions").power(self, exponent)
 
     def __rpow__(self, base: Any) -> Interval:
-        return sibling("functions").power(base, self)
+        return sibling("arrays.functions").power(base, self)
 
     def __matmul__(self, other: Any) -> Interval:
-        return sibling("products").matmul(self, other)
+        return sibling("arrays.products").matmul(self, other)
 
     def __rmatmul__(self, other: Any) -> Interval:
-        return sibling("products").matmul(other, self)
+        return sibling("arrays.products").matmul(other, self)
 
     def dot(self, other: Any) -> Interval:
-        return sibling("products").dot(self, other)
+        return sibling("arrays.products").dot(self, other)
 
     def sum(self, axis: Axes = None, *, keepdims: bool = False) -> Interval:
-        return sibling("reductions").total(self, axis, keepdims=keepdims)
+        return sibling("arrays.reductions").total(self, axis, keepdims=keepdims)
 
     def prod(self, axis: Axes = None, *, keepdims: bool = False) -> Interval:
-        return sibling("reductions").product(self, axis, keepdims=keepdims)
+        return sibling("arrays.reductions").product(self, axis, keepdims=keepdims)
 
     def mean(self, axis: Axes = None, *, keepdims: bool = False) -> Interval:
-        return sibling("reductions").mean(self, axis, keepdims=keepdims)
+        return sibling("arrays.reductions").mean(self, axis, keepdims=keepdims)
 
     def max(self, axis: Axes = None, *, keepdims: bool = False) -> Interval:
-        return sibling("reductions").greatest(self, axis, keepdims=keepdims)
+        return sibling("arrays.reductions").greatest(self, axis, keepdims=keepdims)
 
     def min(self, axis: Axes = None, *, keepdims: bool = False) -> Interval:
         return -(-self).max(axis, keepdims=keepdims)
@@ -330,21 +334,21 @@ class Interval:
     def __array_ufunc__(self, ufunc: np.ufunc, method: str, *inputs: Any, **options: Any) -> Any:
         if not options and method == "__call__" and ufunc in UNARY_UFUNCS:
             return UNARY_UFUNCS[ufunc](self)
-        return sibling("protocols").call_ufunc(ufunc, method, inputs, options)
+        return sibling("arrays.protocols").call_ufunc(ufunc, method, inputs, options)
 
     def __array_function__(self, function: Any, types: Any, args: Any, options: Any) -> Any:
-        return sibling("protocols").call_function(function, types, args, options)
+        return sibling("arrays.protocols").call_function(function, types, args, options)
 
     def to_arb(self) -> Any:
         """A `flint.arb` ball that holds each interval."""
-        return sibling("interchange").to_arb(self)
+        return sibling("arrays.interchange").to_arb(self)
 
     def to_mpmath(self) -> Any:
         """Each interval as an `mpmath.iv.mpf` with the same ends."""
-        return sibling("interchange").to_mpmath(self)
+        return sibling("arrays.interchange").to_mpmath(self)
 
     def __reduce__(self) -> tuple[Any, ...]:
-        return sibling("interchange").pickled(self)
+        return sibling("arrays.interchange").pickled(self)
 
     def __repr__(self) -> str:
         return text.source("Interval", self._lo, self._hi, self._precision)

@@ -119,11 +119,11 @@ class Matrix:
     def _prepare(self, precision: int) -> Any:
         if precision != 53:
             values = Interval(self.values, precision=precision)
-            engine = sibling("arb_products").ArbFactor(values, self.pattern, self.shape[0])
+            engine = sibling("arb.products").ArbFactor(values, self.pattern, self.shape[0])
         elif self.pattern is None:
-            engine = sibling("float_products").DenseFactor(self.values.T, on_left=False)
+            engine = sibling("doubles.products").DenseFactor(self.values.T, on_left=False)
         else:
-            engine = sibling("float_products").SparseFactor(self.values, self.pattern, self.shape)
+            engine = sibling("doubles.products").SparseFactor(self.values, self.pattern, self.shape)
         self._engines[precision] = engine
         return engine
 

@@ -12,7 +12,7 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 from flint import arb
 
-from intsens.arithmetic import arb_loops
+from intsens.arithmetic.arb import loops as arb_loops
 from intsens.arithmetic.environment import check_environment
 from intsens.errors import UnsupportedError
 
@@ -54,10 +54,10 @@ def unary(name: str, doc: str) -> Callable[[Interval], Interval]:
             z._lo, z._hi = arb_loops.apply(name, x._precision, x._lo, x._hi)
             return z
         if loop is None:
-            one, loop = sibling("float_loops").KERNELS[name]
+            one, loop = sibling("doubles.loops").KERNELS[name]
         check_environment()
         a, b = x._lo, x._hi
-        z._lo, z._hi = one(a, b) if type(a) is float else sibling("float_loops").unary(loop, a, b)
+        z._lo, z._hi = one(a, b) if type(a) is float else sibling("doubles.loops").unary(loop, a, b)
         return z
 
     method.__name__, method.__doc__ = name, doc
@@ -89,12 +89,12 @@ def binary(name: str, doc: str = "", *, reflected: bool = False) -> Callable[[In
             z._lo, z._hi = arb_loops.apply(name, x._precision, a, b, c, d)
             return z
         if loop is None:
-            one, loop = sibling("float_loops").KERNELS[name]
+            one, loop = sibling("doubles.loops").KERNELS[name]
         check_environment()
         if type(a) is float and type(c) is float:
             z._lo, z._hi = one(a, b, c, d)
         else:
-            z._lo, z._hi = sibling("float_loops").binary(loop, a, b, c, d)
+            z._lo, z._hi = sibling("doubles.loops").binary(loop, a, b, c, d)
         return z
 
     method.__name__, method.__doc__ = name, doc

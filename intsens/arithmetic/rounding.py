@@ -54,7 +54,7 @@ def from_bits(bits: int) -> float:
 
 
 @inlined
-def _down_if(step: bool, x: float) -> float:
+def down_if(step: bool, x: float) -> float:
     """The double below x, if `step`. Doubles of one sign are ordered as their encodings. Not for +0."""
     bits = to_bits(x)
     return from_bits(bits - (((bits >> 63) | 1) if step else 0))
@@ -68,7 +68,7 @@ def _up_if(step: bool, x: float) -> float:
 
 
 @inlined
-def _is_negative(residual: float) -> bool:
+def is_negative(residual: float) -> bool:
     """Whether the exact value behind an fma's result is below zero. False for NaN.
 
     An exact cancellation gives +0, and a negative value that underflows gives −0 (IEEE 754, 6.3), so the
@@ -119,7 +119,7 @@ def add_down(a: float, b: float) -> float:
     Rounding is monotone, so the other test never holds wrongly. An overflow to +∞ passes both.
     """
     s = a + b
-    return _down_if((s - a > b) | (s - b > a), s)
+    return down_if((s - a > b) | (s - b > a), s)
 
 
 @inlined
@@ -133,14 +133,14 @@ def add_up(a: float, b: float) -> float:
 def mul_down(a: float, b: float) -> float:
     """a·b rounded down, with 0·∞ = 0 as for the ends of intervals."""
     p = a * b
-    return _down_if(_is_negative(fma(a, b, -p)), p if p == p else 0.0)
+    return down_if(is_negative(fma(a, b, -p)), p if p == p else 0.0)
 
 
 @inlined
 def mul_up(a: float, b: float) -> float:
     """a·b rounded up, with 0·∞ = 0."""
     p = a * b
-    return _up_if(_is_negative(fma(-a, b, p)), p if p == p else 0.0)
+    return _up_if(is_negative(fma(-a, b, p)), p if p == p else 0.0)
 
 
 @inlined
@@ -148,7 +148,7 @@ def div_down(a: float, b: float) -> float:
     """a/b rounded down. With the sign of b moved to a, the quotient q is too large just when a − q·b < 0."""
     a, b = from_bits(to_bits(a) ^ (to_bits(b) & (-1 << 63))), abs(b)
     q = a / b
-    return _down_if(_is_negative(fma(-q, b, a)), q)
+    return down_if(is_negative(fma(-q, b, a)), q)
 
 
 @inlined
@@ -162,7 +162,7 @@ def sqrt_down(a: float) -> float:
     """√a rounded down, for a ≥ 0. The root r is too large just when a − r² < 0."""
     a = abs(a)
     r = np.sqrt(a)
-    return _down_if(_is_negative(fma(-r, r, a)), r)
+    return down_if(is_negative(fma(-r, r, a)), r)
 
 
 @inlined
@@ -170,4 +170,4 @@ def sqrt_up(a: float) -> float:
     """√a rounded up, for a ≥ 0."""
     a = abs(a)
     r = np.sqrt(a)
-    return _up_if(_is_negative(fma(r, r, -a)), r)
+    return _up_if(is_negative(fma(r, r, -a)), r)

@@ -12,9 +12,9 @@ from typing import Any
 import numpy as np
 from flint import arb
 
+from intsens.arithmetic.arb.numbers import magnitude, to_fraction
 from intsens.arithmetic.environment import check_environment
 from intsens.arithmetic.exact import MAX_DIGITS, Exact, to_exact
-from intsens.arithmetic.multiprecision import magnitude, to_fraction
 from intsens.errors import InputError, LimitError
 
 _UNCERTAIN = re.compile(r"([+-]?(?=\.?\d)\d*(?:\.(\d*))?)\?(\d*|\?)([ud]?)(e[+-]?\d+)?", re.ASCII)
@@ -125,14 +125,14 @@ def format_ends(lo: Any, hi: Any, spec: str, *, inward: bool = False) -> str:
         return text.upper() if kind.isupper() else text
 
     lo, hi, padding = np.asarray(lo), np.asarray(hi), (match["align"] or ">") + (match["width"] or "")
-    return _laid_out(lo.shape, lambda i: format(pair(lo.flat[i], hi.flat[i]), padding), " ")
+    return laid_out(lo.shape, lambda i: format(pair(lo.flat[i], hi.flat[i]), padding), " ")
 
 
 def _is_reversed(lo: str, hi: str) -> bool:
     return Decimal(lo.rstrip("%")) > Decimal(hi.rstrip("%"))
 
 
-def _laid_out(shape: tuple[int, ...], element: Callable[[int], str], separator: str, indent: int = 0) -> str:
+def laid_out(shape: tuple[int, ...], element: Callable[[int], str], separator: str, indent: int = 0) -> str:
     """Elements, by flat index, arranged and abridged as NumPy does."""
     indices = np.arange(math.prod(shape)).reshape(shape)
     formatter: Any = {"int": element}
@@ -157,7 +157,7 @@ def source(name: str, lo: Any, hi: Any, precision: int) -> str:
     indent = len(name) + 1
 
     def side(end: np.ndarray) -> str:
-        return _laid_out(end.shape, lambda i: _literal(end.flat[i]), ", ", indent)
+        return laid_out(end.shape, lambda i: _literal(end.flat[i]), ", ", indent)
 
     low, high = side(lo), side(hi)
     gap = "\n" + " " * indent if "\n" in low + high else " "

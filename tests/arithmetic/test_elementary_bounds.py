@@ -12,8 +12,8 @@ import numpy as np
 import pytest
 from flint import arb, arb_series, ctx
 
+from intsens.arithmetic.arb.numbers import to_fraction, working_precision
 from intsens.arithmetic.elementary import balls, cores, points, quick
-from intsens.arithmetic.multiprecision import to_fraction, working_precision
 
 U = 2.0**-53
 SLACK = 1.05  # that ball arithmetic expects of every radius

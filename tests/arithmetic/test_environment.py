@@ -15,7 +15,8 @@ import numpy as np
 import pytest
 
 from intsens import Box, FloatEnvironmentError, Interval
-from intsens.arithmetic import Matrix, float_products
+from intsens.arithmetic import Matrix
+from intsens.arithmetic.doubles.products import DenseFactor
 from tests.arithmetic.oracle import ends
 
 DOWNWARD, UPWARD, TO_ZERO, FLUSH, DENORMALS_ARE_ZERO = 0x2000, 0x4000, 0x6000, 0x8000, 0x40
@@ -68,13 +69,13 @@ def test_another_mode_is_refused(bits):
 @needs_mxcsr
 @pytest.mark.parametrize("bits", [DOWNWARD, UPWARD, TO_ZERO, FLUSH | DENORMALS_ARE_ZERO])
 def test_products_are_sound_whatever_mode_a_blas_thread_has(bits, monkeypatch):
-    multiply = float_products.DenseFactor._multiply
+    multiply = DenseFactor._multiply
 
     def in_that_mode(*arguments):
         with processor_mode(bits):
             return multiply(*arguments)
 
-    monkeypatch.setattr(float_products.DenseFactor, "_multiply", in_that_mode)
+    monkeypatch.setattr(DenseFactor, "_multiply", in_that_mode)
     rng = np.random.default_rng(15)
     for left, right in [(1, 1), (1e-160, 1e-150), (1e-310, 1e100), (1e100, 1e-310), (1e154, 1e154)]:
         for radius in (0.0, 1e-3):

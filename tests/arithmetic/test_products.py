@@ -8,7 +8,8 @@ import pytest
 from threadpoolctl import threadpool_limits
 
 from intsens import InputError, Interval
-from intsens.arithmetic import Matrix, matrix, product_error, products
+from intsens.arithmetic import Matrix, matrix, product_error
+from intsens.arithmetic.arrays import products
 from tests.arithmetic import oracle
 from tests.arithmetic.oracle import EMPTY, INF, MAX, ends, intervals
 

@@ -10,6 +10,7 @@ import math
 import numpy as np
 from flint import arb
 
+from intsens.arithmetic.arb.numbers import to_fraction, working_precision
 from intsens.arithmetic.elementary.balls import (
     SHIFT,
     Ball,
@@ -22,7 +23,6 @@ from intsens.arithmetic.elementary.balls import (
 )
 from intsens.arithmetic.elementary.lanes import table, where
 from intsens.arithmetic.jit import inlined
-from intsens.arithmetic.multiprecision import to_fraction, working_precision
 from intsens.arithmetic.rounding import fast_two_sum, fma, from_bits, to_bits, two_product, two_sum
 
 Turn = tuple[Ball, Ball, int]  # sin x, cos x, and the position floor(512 x / π) modulo 1024

@@ -8,11 +8,11 @@ from typing import Any
 import numpy as np
 from flint import arb
 
-from intsens.arithmetic.arb_loops import each
+from intsens.arithmetic.arb.loops import each
+from intsens.arithmetic.arb.numbers import float_down, float_up
 from intsens.arithmetic.elementary import precise
 from intsens.arithmetic.environment import check_environment
 from intsens.arithmetic.interval import Interval, common, sibling
-from intsens.arithmetic.multiprecision import float_down, float_up
 from intsens.errors import InputError
 
 Ends = tuple[Any, Any]
@@ -83,7 +83,7 @@ def evaluate(name: str, operands: tuple[Any, ...], *orders: int) -> Interval:
     elif type(ends[0]) is float and type(ends[-1]) is float:
         lo, hi = _one(name, orders, *ends)
     else:
-        loops = sibling("float_loops")
+        loops = sibling("doubles.loops")
         lo, hi = (loops.unary if len(ends) == 2 else loops.binary)(partial(_fill, name, orders), *ends)
     return Interval.unchecked(lo, hi, precision)
 

@@ -9,9 +9,9 @@ from typing import Any
 
 from numba import types
 
+from intsens.arithmetic.doubles.loops import FLOAT, INPUT, OUTPUT
 from intsens.arithmetic.elementary import images, powers
 from intsens.arithmetic.elementary.lanes import sweep
-from intsens.arithmetic.float_loops import FLOAT, INPUT, OUTPUT
 from intsens.arithmetic.jit import kernel
 
 

@@ -9,7 +9,7 @@ from numba import types
 from numba.core import cgutils
 from numba.extending import intrinsic
 
-from intsens.arithmetic.multiprecision import working_precision
+from intsens.arithmetic.arb.numbers import working_precision
 
 # Elements in flight at once. Long chains of dependent operations need more than one register's worth.
 WIDTH = 8

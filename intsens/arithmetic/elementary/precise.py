@@ -9,7 +9,7 @@ from dataclasses import dataclass
 
 from flint import arb
 
-from intsens.arithmetic.multiprecision import (
+from intsens.arithmetic.arb.numbers import (
     INFINITY,
     MINUS_INFINITY,
     ZERO,

@@ -6,7 +6,7 @@ from typing import Any
 
 import numpy as np
 
-from intsens.arithmetic.arb_loops import each
+from intsens.arithmetic.arb.loops import each
 from intsens.arithmetic.endpoints import checked_precision, enclose
 from intsens.arithmetic.environment import check_environment
 from intsens.arithmetic.exact import to_exact

@@ -8,14 +8,14 @@ from typing import Any
 
 import numpy as np
 
-from intsens.arithmetic.arb_loops import each
+from intsens.arithmetic.arb.loops import each
 from intsens.arithmetic.interval import Axes, Interval, common
 from intsens.arithmetic.operators import NotAFloatError, is_operand, sibling
 from intsens.arithmetic.standard import literals
 from intsens.arithmetic.standard.bare import EMPTY, where
 from intsens.arithmetic.standard.decorations import COM, ILL, NAMES, Decoration, codes, strongest
 from intsens.arithmetic.standard.signals import IntvlPartOfNaI, signal
-from intsens.arithmetic.text import _laid_out
+from intsens.arithmetic.text import laid_out
 from intsens.errors import InputError
 
 _PICKLE_VERSION = 1
@@ -156,14 +156,14 @@ class DecoratedInterval:
         return _unpickled, (_PICKLE_VERSION, self._bare, self._codes)
 
     def __repr__(self) -> str:
-        names = _laid_out(self.shape, lambda i: repr(NAMES[self._codes.flat[i]]), ", ", 29)
+        names = laid_out(self.shape, lambda i: repr(NAMES[self._codes.flat[i]]), ", ", 29)
         gap = "\n" + " " * 18 if self.shape else " "
         bare = repr(self._bare).replace("\n", gap)
         return f"DecoratedInterval({bare},{gap}decoration={names})"
 
     def __format__(self, spec: str) -> str:
         flat = self.ravel()
-        return _laid_out(self.shape, lambda i: literals.write(flat._bare[i], spec, int(flat._codes[i])), " ")
+        return laid_out(self.shape, lambda i: literals.write(flat._bare[i], spec, int(flat._codes[i])), " ")
 
     def __str__(self) -> str:
         return format(self)

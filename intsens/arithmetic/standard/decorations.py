@@ -13,7 +13,7 @@ from typing import Any
 import numpy as np
 
 from intsens.arithmetic import elementary
-from intsens.arithmetic.arb_loops import each
+from intsens.arithmetic.arb.loops import each
 from intsens.arithmetic.interval import Interval
 from intsens.arithmetic.standard.bare import has_zero, straddles_zero
 from intsens.errors import InputError

@@ -5,7 +5,8 @@ from typing import Any
 
 import numpy as np
 
-from intsens.arithmetic import elementary, steps
+from intsens.arithmetic import elementary
+from intsens.arithmetic.arrays import steps
 from intsens.arithmetic.interval import Interval, common
 from intsens.arithmetic.operators import sibling
 from intsens.arithmetic.standard import decorations as rules
@@ -79,7 +80,7 @@ sign = _forward("sign", steps.sign, rules.stepwise(lambda _, x: has_zero(x)))
 ceil, floor = _forward("ceil", steps.ceil, _AT_INTEGERS), _forward("floor", steps.floor, _AT_INTEGERS)
 trunc = _forward("trunc", steps.trunc, rules.stepwise(lambda value, x: value.subset(x) & ~has_zero(value)))
 round_ties_to_even = _forward("round_ties_to_even", steps.rint, _AT_TIES)
-_away = steps._step(_away_on_floats, _away_on_arb)  # type: ignore[arg-type]
+_away = steps.step_function(_away_on_floats, _away_on_arb)
 round_ties_to_away = _forward("round_ties_to_away", _away, _AT_TIES)
 
 
@@ -95,7 +96,7 @@ def fma(x: Interval, y: Interval, z: Interval) -> Interval:
     if not shape:
         lo, hi = kernels.fma_one(*ends)
         return Interval.unchecked(lo, hi) if lo == lo else _fma_in_arb(x, y, z)
-    lo, hi = sibling("float_loops")._buffered(kernels.fma_loop, shape, *ends)
+    lo, hi = sibling("doubles.loops").buffered(kernels.fma_loop, shape, *ends)
     if (unsettled := np.isnan(lo)).any():
         settled = _fma_in_arb(*(operand[unsettled] for operand in broadcast(x, y, z)))
         lo[unsettled], hi[unsettled] = settled._lo, settled._hi

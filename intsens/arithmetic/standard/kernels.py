@@ -7,9 +7,9 @@ from typing import Any
 import numpy as np
 from numba import types
 
-from intsens.arithmetic.float_loops import FLOAT, INPUT, OUTPUT
+from intsens.arithmetic.doubles.loops import FLOAT, INPUT, OUTPUT
 from intsens.arithmetic.jit import inlined, typed_kernel
-from intsens.arithmetic.rounding import _down_if, _is_negative, fma, two_product, two_sum
+from intsens.arithmetic.rounding import down_if, fma, is_negative, two_product, two_sum
 
 _LARGEST = sys.float_info.max
 
@@ -33,7 +33,7 @@ def _quick_fma_down(a: float, b: float, c: float) -> tuple[float, bool]:
     part = s - c
     excess = ((s - part) - c) + (part + nearest)
     error = fma(a, b, s) - excess
-    result = _down_if(_is_negative(error), nearest)
+    result = down_if(is_negative(error), nearest)
     result = _LARGEST if result > _LARGEST else result  # a least value is never +∞
     settled = (abs(error) > 0.0) | (excess == 0.0) | (not abs(nearest) < np.inf)
     return result if result == result else c, settled
@@ -54,7 +54,7 @@ def _careful_fma_down(a: float, b: float, c: float) -> tuple[float, bool]:
     beta1, beta2 = two_sum(high, alpha1)
     gamma = (beta1 - nearest) + beta2
     in_range = 2.0**-960 <= abs(high) <= 2.0**1020 and abs(c) <= 2.0**1020
-    return _down_if(gamma + alpha2 < 0.0, nearest), in_range
+    return down_if(gamma + alpha2 < 0.0, nearest), in_range
 
 
 def _on_intervals(down: Any) -> Any:

@@ -3,9 +3,9 @@
 from math import nan
 from typing import Any
 
+from intsens.arithmetic.arrays.measures import mid_rad as _mid_rad
 from intsens.arithmetic.environment import check_environment
 from intsens.arithmetic.interval import Interval
-from intsens.arithmetic.measures import mid_rad as _mid_rad
 from intsens.arithmetic.standard.lifting import for_nai
 
 # Adding +0 below turns −0 into +0 and changes nothing else.

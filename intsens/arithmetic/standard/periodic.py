@@ -12,8 +12,9 @@ from typing import Any
 
 import numpy as np
 
-from intsens.arithmetic import elementary, steps
-from intsens.arithmetic.arb_loops import GUARD_BITS
+from intsens.arithmetic import elementary
+from intsens.arithmetic.arb.loops import GUARD_BITS
+from intsens.arithmetic.arrays import steps
 from intsens.arithmetic.interval import Interval
 from intsens.arithmetic.standard.bare import EMPTY, at_precision, broadcast, pi_for, where
 

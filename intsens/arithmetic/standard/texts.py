@@ -6,7 +6,7 @@ from typing import Any
 
 import numpy as np
 
-from intsens.arithmetic.arb_loops import each
+from intsens.arithmetic.arb.loops import each
 from intsens.arithmetic.interval import Interval
 from intsens.arithmetic.standard import literals
 from intsens.arithmetic.standard.decorated import DecoratedInterval, decorate

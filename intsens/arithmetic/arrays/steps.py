@@ -6,13 +6,17 @@ from typing import Any
 import numpy as np
 from flint import arb
 
-from intsens.arithmetic.arb_loops import each
+from intsens.arithmetic.arb.loops import each
+from intsens.arithmetic.arb.numbers import working_precision
 from intsens.arithmetic.environment import check_environment
 from intsens.arithmetic.interval import Interval
-from intsens.arithmetic.multiprecision import working_precision
 
 
-def _step(on_floats: np.ufunc, on_arb: Callable[[arb], arb]) -> Callable[[Interval], Interval]:
+def step_function(
+    on_floats: Callable[[Any], Any], on_arb: Callable[[arb], arb]
+) -> Callable[[Interval], Interval]:
+    """The interval extension of a step function, from its form for each kind of endpoint."""
+
     def function(x: Interval) -> Interval:
         check_environment()
         if x.precision == 53:
@@ -33,11 +37,11 @@ def _nearest_even(x: Any) -> arb:
     return below if x < middle or (x == middle and (below / 2).is_integer()) else below + 1
 
 
-floor = _step(np.floor, lambda x: x.floor() if x.is_finite() else x)
-ceil = _step(np.ceil, lambda x: x.ceil() if x.is_finite() else x)
-trunc = _step(np.trunc, lambda x: (x.floor() if x > 0 else x.ceil()) if x.is_finite() else x)
-rint = _step(np.rint, _nearest_even)
-_sign = _step(np.sign, lambda x: arb((x > 0) - (x < 0)))
+floor = step_function(np.floor, lambda x: x.floor() if x.is_finite() else x)
+ceil = step_function(np.ceil, lambda x: x.ceil() if x.is_finite() else x)
+trunc = step_function(np.trunc, lambda x: (x.floor() if x > 0 else x.ceil()) if x.is_finite() else x)
+rint = step_function(np.rint, _nearest_even)
+_sign = step_function(np.sign, lambda x: arb((x > 0) - (x < 0)))
 
 
 def sign(x: Interval) -> Interval:

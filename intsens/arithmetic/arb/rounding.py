@@ -9,7 +9,7 @@ from collections.abc import Callable
 
 from flint import arb, ctx
 
-from intsens.arithmetic.multiprecision import INFINITY, MINUS_INFINITY, ZERO
+from intsens.arithmetic.arb.numbers import INFINITY, MINUS_INFINITY, ZERO
 
 
 def _ball(operation: Callable[..., arb], *operands: arb) -> arb:

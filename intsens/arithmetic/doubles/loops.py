@@ -84,7 +84,7 @@ KERNELS = {name: (_unary if f.__code__.co_argcount == 2 else _binary)(f) for nam
 def unary(loop: Any, a: np.ndarray, b: np.ndarray) -> Ends:
     """Run a kernel over the ends of one array."""
     if a.size > _BUFFER and not (a.flags.c_contiguous and b.flags.c_contiguous):
-        return _buffered(loop, a.shape, a, b)
+        return buffered(loop, a.shape, a, b)
     ends = np.empty((2, *a.shape))  # one block, which the allocator reuses where it would unmap two
     lo, hi = ends[0], ends[1]
     loop(a.ravel(), b.ravel(), lo.ravel(), hi.ravel())
@@ -97,7 +97,7 @@ def binary(loop: Any, a: Any, b: Any, c: Any, d: Any) -> Ends:
     shape = first if first == second or not second else second if not first else np.broadcast(a, c).shape
     size = math.prod(shape)
     if size > _BUFFER and not (_repeats(a, b, shape) and _repeats(c, d, shape)):
-        return _buffered(loop, shape, a, b, c, d)
+        return buffered(loop, shape, a, b, c, d)
     ends = np.empty((2, *shape))
     lo, hi = ends[0], ends[1]
     if size:
@@ -128,7 +128,7 @@ def _spread(lo: Any, hi: Any, shape: tuple[int, ...], size: int) -> Ends:
     return low.ravel(), high.ravel()
 
 
-def _buffered(loop: Any, shape: tuple[int, ...], *operands: Any) -> Ends:
+def buffered(loop: Any, shape: tuple[int, ...], *operands: Any) -> Ends:
     """Any strides and any broadcasting, through NumPy's iterator, whose buffers stay in the cache."""
     lo, hi = np.empty((2, *shape))
     access: Any = [["readonly", "contig"]] * len(operands) + [["writeonly", "contig"]] * 2

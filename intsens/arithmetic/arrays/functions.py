@@ -5,7 +5,7 @@ from typing import Any
 import numpy as np
 from flint import arb
 
-from intsens.arithmetic.arb_loops import each
+from intsens.arithmetic.arb.loops import each
 from intsens.arithmetic.exact import to_exact
 from intsens.arithmetic.interval import Interval, common
 from intsens.arithmetic.operators import is_operand, sibling

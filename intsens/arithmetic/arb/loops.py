@@ -6,13 +6,13 @@ from typing import Any
 import numpy as np
 from flint import arb
 
-from intsens.arithmetic import arb_rounding
+from intsens.arithmetic.arb import rounding
+from intsens.arithmetic.arb.numbers import INFINITY, MINUS_INFINITY, ZERO, working_precision
 from intsens.arithmetic.formulas import Ends, formulas
-from intsens.arithmetic.multiprecision import INFINITY, MINUS_INFINITY, ZERO, working_precision
 
 GUARD_BITS = 64  # carried through a long sum, so that it is rounded about once
 
-_FORMULAS = formulas(arb_rounding, ZERO, INFINITY)
+_FORMULAS = formulas(rounding, ZERO, INFINITY)
 
 
 def each(function: Callable[..., Any], *arrays: Any, outputs: int = 1) -> Any:

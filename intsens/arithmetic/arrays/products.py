@@ -59,7 +59,7 @@ def _aligned(x: Interval, y: Interval) -> Interval:
     on_left = not direct and _prepare_left(x, y)
     if x.precision != 53:
         return Matrix(x).apply(y.T).T if on_left else Matrix(y.T).apply(x)
-    factor = sibling("float_products").DenseFactor(x if on_left else y, on_left=on_left)
+    factor = sibling("doubles.products").DenseFactor(x if on_left else y, on_left=on_left)
     return factor.times(y if on_left else x, direct=direct)
 
 

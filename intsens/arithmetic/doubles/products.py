@@ -24,11 +24,11 @@ from typing import Any
 
 import numpy as np
 
-from intsens.arithmetic import product_kernels as kernels
+from intsens.arithmetic.doubles import product_kernels as kernels
+from intsens.arithmetic.doubles.product_kernels import TINY
 from intsens.arithmetic.environment import check_environment
 from intsens.arithmetic.interval import Interval
 from intsens.arithmetic.matrix import product_error
-from intsens.arithmetic.product_kernels import TINY
 
 _NO_OFFSET = np.zeros(512)
 _NO_INDICES = np.zeros(0, np.int64)

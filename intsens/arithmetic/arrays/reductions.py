@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 from numpy.lib.array_utils import normalize_axis_tuple
 
-from intsens.arithmetic import arb_loops
+from intsens.arithmetic.arb import loops as arb_loops
 from intsens.arithmetic.environment import check_environment
 from intsens.arithmetic.interval import Axes, Interval
 from intsens.errors import InputError
@@ -34,7 +34,7 @@ def _along_axes(reduce: Callable[[Interval], Interval]) -> Any:
 def total(x: Interval) -> Interval:
     if x.precision != 53:
         return Interval.unchecked(*arb_loops.total(x._lo, x._hi, x.precision), x.precision)
-    from intsens.arithmetic import float_loops
+    from intsens.arithmetic.doubles import loops as float_loops
 
     return Interval.unchecked(*float_loops.total(x._lo, x._hi))
 

@@ -5,10 +5,10 @@ from typing import Any
 import numpy as np
 from flint import arb
 
-from intsens.arithmetic.arb_loops import each
+from intsens.arithmetic.arb.loops import each
+from intsens.arithmetic.arb.numbers import working_precision
 from intsens.arithmetic.endpoints import converted
 from intsens.arithmetic.interval import Interval
-from intsens.arithmetic.multiprecision import working_precision
 from intsens.errors import InputError
 
 _PICKLE_VERSION = 1

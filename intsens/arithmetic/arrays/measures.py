@@ -7,12 +7,12 @@ from typing import Any
 import numpy as np
 from flint import arb
 
-from intsens.arithmetic.arb_loops import each
+from intsens.arithmetic.arb.loops import each
+from intsens.arithmetic.arb.numbers import ZERO, float_down, float_up, to_fraction, working_precision
 from intsens.arithmetic.environment import check_environment
 from intsens.arithmetic.exact import Exact, to_exact
 from intsens.arithmetic.formulas import Ends
 from intsens.arithmetic.interval import Interval
-from intsens.arithmetic.multiprecision import ZERO, float_down, float_up, to_fraction, working_precision
 
 _LARGEST = sys.float_info.max
 
@@ -30,7 +30,7 @@ def floats_up(ends: np.ndarray) -> np.ndarray:
 
 
 def _measured(name: str, x: Interval) -> Ends:
-    from intsens.arithmetic.float_loops import KERNELS, unary
+    from intsens.arithmetic.doubles.loops import KERNELS, unary
 
     check_environment()
     one, loop = KERNELS[name]

@@ -9,9 +9,9 @@ from typing import Any
 import numpy as np
 from flint import arb_mat
 
-from intsens.arithmetic.arb_loops import GUARD_BITS, rounded_outward
+from intsens.arithmetic.arb.loops import GUARD_BITS, rounded_outward
+from intsens.arithmetic.arb.numbers import INFINITY, ZERO, working_precision
 from intsens.arithmetic.interval import Interval
-from intsens.arithmetic.multiprecision import INFINITY, ZERO, working_precision
 
 _ZERO = np.asarray(ZERO)
 _TERMS_AT_ONCE = 1 << 16

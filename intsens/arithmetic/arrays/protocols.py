@@ -6,8 +6,8 @@ from typing import Any
 
 import numpy as np
 
-from intsens.arithmetic import reductions, steps
-from intsens.arithmetic.functions import power
+from intsens.arithmetic.arrays import reductions, steps
+from intsens.arithmetic.arrays.functions import power
 from intsens.arithmetic.interval import Interval, common
 from intsens.arithmetic.operators import UNARY_UFUNCS, NotAFloatError, is_operand, sibling
 
@@ -189,7 +189,7 @@ _FUNCTIONS: dict[Any, Callable[..., Any]] = {
     np.cumsum: lambda x, axis=None: reductions.running(operator.add, x, axis),
     np.cumprod: lambda x, axis=None: reductions.running(operator.mul, x, axis),
     np.trace: lambda x: x.map_ends(np.diagonal).sum(-1),
-    np.dot: lambda x, y: sibling("products").dot(x, y),
+    np.dot: lambda x, y: sibling("arrays.products").dot(x, y),
     np.append: lambda x, y, axis=None: _joining(np.concatenate)([x, y], axis),
     np.outer: _outer,
     np.diff: _diff,

@@ -1,15 +1,15 @@
-"""The passes before and after BLAS in a matrix product. `float_products` has the proof that they follow."""
+"""The passes before and after BLAS in a matrix product. `products` has the proof that they follow."""
 
 from typing import Any
 
 import numpy as np
 from numba import types, uint64
 
-from intsens.arithmetic.float_loops import FLOAT, INPUT, OUTPUT, SCALAR
+from intsens.arithmetic.doubles.loops import FLOAT, INPUT, OUTPUT, SCALAR
 from intsens.arithmetic.jit import inlined, typed_kernel
 from intsens.arithmetic.rounding import add_down, add_up, from_bits, mul_up, to_bits
 
-TINY = 2.0**-1020  # no operand that BLAS might flush to zero is left uncovered: see `float_products`
+TINY = 2.0**-1020  # no operand that BLAS might flush to zero is left uncovered: see `products`
 _HUGE = 2.0**900
 _INFINITY_BITS = 0x7FF << 52
 

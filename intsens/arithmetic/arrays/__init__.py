@@ -1,0 +1,1 @@
+"""What builds on `Interval` to serve its methods and NumPy's functions, for either kind of endpoint."""

@@ -1,0 +1,1 @@
+"""Endpoints that are doubles: the compiled loops, and matrix products through BLAS."""
