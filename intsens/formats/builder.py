@@ -272,7 +272,9 @@ class Builder:
             places = units - self._starts[value]
         rows = np.arange(size).reshape(*shape, 1)
         live, rows, places, elements = np.broadcast_arrays(live, rows, places, elements)
-        pattern = Pattern((size, self._size(value)), rows[live], places[live], parameter and elements[live])
+        pattern = Pattern(
+            (size, self._size(value)), rows[live], places[live], None if weight is None else elements[live]
+        )
         return self._result(Linear(parameter, pattern=pattern), tuple(shape), value)
 
     def slide(self, x: Tensor, window: Window, weight: Constant | None) -> Variable:
@@ -292,7 +294,7 @@ class Builder:
         if weight is not None and weight.index is not None:
             full = window.pattern(True)
             pattern = replace(full, elements=weight.index.ravel()[full.elements])
-        op = Linear(weight and self._parameter(weight, True), pattern=pattern)
+        op = Linear(None if weight is None else self._parameter(weight, True), pattern=pattern)
         return self._result(op, window.output, self.flat(x))
 
 

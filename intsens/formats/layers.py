@@ -103,7 +103,8 @@ def leaky_relu(net: Builder, x: Tensor, slope: Constant) -> Tensor:
     slopes = np.unique(slope.array)
     if slopes.size == 1:
         return net.activate(x, Hinge(float(slopes[0])))
-    return net.sum(net.activate(x, Hinge()), net.scale(net.activate(x, Hinge(1.0, 0.0)), slope))
+    fixed = Constant(replace(slope.stored, trainable=False), slope.index)
+    return net.sum(net.activate(x, Hinge()), net.scale(net.activate(x, Hinge(1.0, 0.0)), fixed))
 
 
 def per_channel(net: Builder, tensor: Tensor, like: Tensor) -> Constant:

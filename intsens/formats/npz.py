@@ -207,7 +207,7 @@ class _Reader:
         name = _typed(entry["name"], str)
         with reading(f"tensor {name!r}"):
             if "values" in entry:
-                values = self.arrays.pop(entry["values"])
+                values: Any = self.arrays.pop(entry["values"])
             else:
                 ends = self.arrays.pop(entry["lo"]), self.arrays.pop(entry["hi"])
                 values = Interval(*ends, precision=_typed(entry["precision"], int))
@@ -229,7 +229,7 @@ class _Reader:
                 raise InputError("it must have one source")
             if kind in ("Linear", "Divide"):
                 return Node(self._linear(fields) if kind == "Linear" else self._divide(fields), sources, name)
-            numbers = {
+            numbers: dict[str, Any] = {
                 key: tuple(map(float, value)) if key == "kink" and isinstance(value, list) else float(value)
                 for key, value in fields.items()
             }

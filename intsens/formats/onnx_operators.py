@@ -15,6 +15,7 @@ from intsens.errors import InputError, UnsupportedError
 from intsens.formats import layers
 from intsens.formats.builder import Builder
 from intsens.formats.layers import compute, constant
+from intsens.formats.limits import MAX_NODES, check_limit
 from intsens.formats.tensors import Constant, Stored, Tensor, Variable, enclosed
 from intsens.formats.windows import Window
 from intsens.network import Hinge, Sigmoid, Tanh
@@ -48,6 +49,7 @@ class Call:
 
     def integers(self, name: str, position: int, default: Any = None) -> Any:
         given = self.setting(name, position)
+        check_limit(prod(given.shape) if given else 0, MAX_NODES, f"numbers in {name!r}")
         return default if given is None else [int(number) for number in given.array.ravel()]
 
     def factor(self, attribute: str, default: float) -> Constant:
@@ -173,16 +175,15 @@ def _cast(call: Call) -> Tensor:
     dtype = helper.tensor_dtype_to_np_dtype(to)
     if dtype.kind not in "fiub" or (dtype.kind == "f" and to not in WIDER[TensorProto.FLOAT16]):
         raise UnsupportedError(f"the type {TensorProto.DataType.Name(to)} isn't supported")
-    call.net.spend(x.stored.values.size)
-    if isinstance(x.stored.values, Interval) and dtype.kind == "f":
-        return Constant(enclosed(x.name, x.stored.values, dtype).stored, x.index)
     if dtype == x.stored.dtype:
         return x
+    if isinstance(x.stored.values, Interval) and dtype.kind == "f":
+        return enclosed(x.name, x.values, dtype)
     return Constant.of(x.name, x.array.astype(dtype), x.stored.trainable)
 
 
 # The types that hold every value of a float type.
-WIDER = {
+WIDER: dict[int, set[int]] = {
     TensorProto.DOUBLE: {TensorProto.DOUBLE},
     TensorProto.FLOAT: {TensorProto.FLOAT, TensorProto.DOUBLE},
     TensorProto.FLOAT16: {TensorProto.FLOAT16, TensorProto.FLOAT, TensorProto.DOUBLE},
@@ -230,7 +231,6 @@ def _split(call: Call) -> list[Tensor]:
     x, cuts = call.x, np.cumsum(sizes)[:-1]
     if isinstance(x, Variable):
         return [Variable(part) for part in np.split(x.units, cuts, axis)]
-    call.net.spend(prod(x.shape))
     return [Constant(x.stored, part) for part in np.split(x.elements, cuts, axis)]
 
 
@@ -378,7 +378,9 @@ _REPLAYABLE = {"Add", "Sub", "Mul", "Div", "Neg", "Sum", "MatMul", "Gemm", "Relu
 
 
 def evaluate(operator: str, call: Call) -> Tensor | list[Tensor]:
-    """A node's results. A constant that had to be enclosed remembers how the graph could compute it."""
+    """A node's results. An enclosed constant remembers how the graph could compute it."""
+    if operator not in ("MatMul", "Gemm", "Conv", "Identity"):  # weights have a limit of their own
+        call.net.spend(sum(prod(tensor.shape) for tensor in call.inputs if isinstance(tensor, Constant)))
     result = OPERATORS[operator](call)
     if (
         operator in _REPLAYABLE

@@ -153,7 +153,7 @@ class _Reader:
         variables, problems = set(self.tensors), dict[str, str]()
         for node in nodes:
             operator, varying = _operator(node), [name in variables for name in node.input]
-            if any(varying) and operator not in ("Shape", "Size"):
+            if any(varying[:1] if operator == "CastLike" else varying) and operator not in ("Shape", "Size"):
                 variables.update(name for name in node.output if name)
             if operator not in OPERATORS and operator != "CastLike":
                 hint = f" ({_HINTS[operator]})" if operator in _HINTS else ""
@@ -167,18 +167,14 @@ class _Reader:
 
     def _read(self, node: NodeProto) -> None:
         operator = _operator(node)
-        if node.domain == "ai.onnx":
-            node.domain = ""
-        if not any(item.HasField("t") for item in node.attribute):  # the checker would look for external data
-            try:
-                onnx.checker.check_node(node, self.context)
-            except onnx.checker.ValidationError as error:
-                raise InputError(str(error).splitlines()[0]) from None
+        self._check(node)
+        if operator in ("Concat", "Max", "Min", "Sum") and "" in node.input:  # the checker lets this pass
+            raise InputError("an operand is left out")
         inputs = [self._tensor(name) if name else None for name in node.input]
         attributes = {item.name: self._attribute(item, node.output[0]) for item in node.attribute}
         kind = next((self.types[name] for name in node.input if name in self.types), None)
         if operator == "CastLike":
-            operator, attributes = "Cast", {"to": self._type(node.input[1])}
+            operator, inputs, attributes = "Cast", inputs[:1], {"to": self._type(node.input[1])}
         if operator == "Cast" and isinstance(inputs[0], Variable):
             if attributes["to"] not in WIDER[self.types[node.input[0]]]:
                 target = TensorProto.DataType.Name(attributes["to"])
@@ -195,6 +191,19 @@ class _Reader:
             self.tensors[name] = result
             if isinstance(result, Variable):
                 self.types[name] = kind or TensorProto.DOUBLE
+
+    def _check(self, node: NodeProto) -> None:
+        """Check the operands and attributes against the operator's schema in this opset."""
+        bare = NodeProto()
+        bare.CopyFrom(node)
+        bare.domain = "" if node.domain == "ai.onnx" else node.domain
+        for item in bare.attribute:
+            if item.HasField("t"):  # the checker would go looking for a tensor's external data
+                item.t.CopyFrom(numpy_helper.from_array(np.zeros(1)))
+        try:
+            onnx.checker.check_node(bare, self.context)
+        except onnx.checker.ValidationError as error:
+            raise InputError(str(error).splitlines()[0]) from None
 
     def _type(self, name: str) -> int:
         x = self._tensor(name)
