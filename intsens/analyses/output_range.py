@@ -8,6 +8,7 @@ from intsens.analyses.questions import checked_box, ends_of, proved_range, range
 from intsens.analyses.results import Range
 from intsens.arithmetic import Box, InnerInterval, Interval
 from intsens.network import Network
+from intsens.network.training import parameter_gradients
 from intsens.propagation import derived
 from intsens.propagation.relaxation import relax
 from intsens.search import Problem, Search, SearchOptions, TwoSided
@@ -21,10 +22,31 @@ def output_range(
     problem = Problem.two_sided(derived.outputs(net, precision), *ends_of(box, precision))
     outcome = search.maximize(problem, TwoSided(), "output range")
     attained, witness = outcome.attained[0], outcome.points[outcome.witness[0]]
+    if net.is_uncertain:
+        attained = np.maximum(attained, _at_extreme_weights(net, witness))
     outer = proved_range(outcome)[0] & net(box.outer(precision))
     return range_result(
         search, outcome, outer, InnerInterval(-attained[0::2], attained[1::2]), witness[0::2], witness[1::2]
     )
+
+
+def _at_extreme_weights(net: Network, witness: Interval) -> Interval:
+    """Each objective at its witness, with every uncertain weight at the end that its gradient favours."""
+    values = []
+    for number, x in enumerate(witness):
+        row = np.eye(net.n_outputs)[[number // 2]] * (1.0 if number % 2 else -1.0)
+        with np.errstate(all="ignore"):
+            gradients = parameter_gradients(net, net.sweep(x.mid[None]), row[None])
+        # An interval narrower than the gap between doubles stands for one number, so it stays whole.
+        ends = {
+            name: np.where(
+                np.nextafter(v.lo, np.inf) < v.hi, np.where(gradients[name] > 0, v.upper, v.lower), v
+            )
+            for name, v in ((tensor.name, tensor.values) for tensor in net.parameters)
+            if isinstance(v, Interval) and name in gradients
+        }
+        values.append((net.with_parameters(ends)(x) * row[0]).sum())
+    return np.stack(values)
 
 
 def linear_bounds(net: Network, boxes: Box | Interval) -> Interval:

@@ -76,7 +76,7 @@ class _Trace:
     """A formula as instructions for the machine, with dead ones dropped and registers reused."""
 
     def __init__(self, formula: Callable[..., Any], kinds: tuple[Any, ...]) -> None:
-        from intsens.arithmetic.machine import MAX_OPERANDS, machine  # imports Numba
+        from intsens.arithmetic.machine import MAX_OPERANDS, run  # imports Numba
 
         tape = Tape()
         loads = (tape.record(("load", slot)) for slot in range(MAX_OPERANDS))
@@ -87,7 +87,7 @@ class _Trace:
         given = len(tape.numbers)
         results: list[Number] = []
         self._rebuild = _flatten(formula(*arguments), tape, results)
-        self._captured, self._results, self._machine = tape.captured, len(results), machine()
+        self._captured, self._results, self._machine = tape.captured, len(results), run
         self._padding = [_UNUSED] * (MAX_OPERANDS - given - len(tape.captured))
         self._assemble(list(tape.numbers), [result.index for result in results], given)
 

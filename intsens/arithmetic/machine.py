@@ -1,14 +1,12 @@
 """The kernel behind `fusion`: it runs a list of elementwise instructions, one cache-sized block at a time."""
 
 from enum import IntEnum, auto
-from functools import cache
-from typing import Any
 
 import numpy as np
 from numba import types
 
 from intsens.arithmetic.elementary.quick import quick_sigmoid, quick_tanh
-from intsens.arithmetic.jit import kernel
+from intsens.arithmetic.jit import typed_kernel
 from intsens.arithmetic.rounding import add_down, add_up, mul_down, mul_up
 
 MAX_OPERANDS = 10
@@ -46,8 +44,14 @@ class Op(IntEnum):
     tanh_up = auto()
 
 
-@kernel
-def _run(  # type: ignore[no-untyped-def]
+@typed_kernel(
+    types.uint64[:, ::1],
+    types.float64[::1],
+    types.int64,
+    types.float64[:, ::1],
+    *[types.Array(types.float64, 1, "C", readonly=True)] * MAX_OPERANDS,
+)
+def run(  # type: ignore[no-untyped-def]
     code, constants, registers, results, x0, x1, x2, x3, x4, x5, x6, x7, x8, x9
 ) -> None:
     """Each row of `code` is an operation, its target and four sources. Constants fill the first registers."""
@@ -146,13 +150,3 @@ def _run(  # type: ignore[no-untyped-def]
             else:
                 for i in range(n):
                     r[t + i] = quick_tanh(r[a + i])[1]
-
-
-@cache
-def machine() -> Any:
-    """The kernel, compiled for one signature that read-only and writable operands both fit."""
-    operand = types.Array(types.float64, 1, "C", readonly=True)
-    arrays = (types.uint64[:, ::1], types.float64[::1], types.int64, types.float64[:, ::1])
-    _run.compile((*arrays, *[operand] * MAX_OPERANDS))
-    _run.disable_compile()
-    return _run

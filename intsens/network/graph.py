@@ -12,6 +12,9 @@ from intsens.arithmetic import Box, Interval
 from intsens.errors import InputError
 from intsens.network.activations import Activation, activation_named
 from intsens.network.operators import Affine, Linear, Parameter, Sum
+from intsens.network.threads import in_parallel
+
+_CACHED_NUMBERS = 2**15
 
 
 @dataclass(frozen=True)
@@ -119,11 +122,19 @@ class Network:
 
     def __call__(self, x: Any) -> Any:
         """The outputs at x, of shape (..., n_inputs). Floats give floats; an Interval or a Box, an enclosure."""
-        return self.sweep(x)[-1]
+        x, size = self.checked_input(x), max(_CACHED_NUMBERS // max(self.sizes), 64)
+        if x.size <= 2 * size * self.n_inputs:
+            return self._sweep(x)[-1]
+        flat = x.reshape(-1, self.n_inputs)  # a large batch goes in parts that stay in the cache
+        parts = in_parallel(lambda part: self._sweep(flat[part])[-1], len(flat), size)
+        return np.concatenate(parts).reshape(*x.shape[:-1], self.n_outputs)
 
     def sweep(self, x: Any) -> list[Any]:
         """Every value of the graph at x: the input, and then each node's result."""
-        values = [self.checked_input(x)]
+        return self._sweep(self.checked_input(x))
+
+    def _sweep(self, x: Any) -> list[Any]:
+        values = [x]
         for node in self.nodes:
             operands = [values[source] for source in node.sources]
             values.append(reduce(add, operands) if isinstance(node.op, Sum) else node.op(*operands))

@@ -12,6 +12,24 @@ from intsens.arithmetic.linear.maps import float_product
 from intsens.errors import InputError
 
 
+_ENCLOSED_BITS = 512
+
+
+def _stored(given: Any) -> Any:
+    """A read-only copy in doubles or, for text, Fractions and other numbers that may not be doubles, an enclosure."""
+    array = np.asarray(given)
+    if not np.can_cast(array.dtype, np.float64) or (
+        array.dtype.kind in "iu" and np.abs(array / 2**53).max(initial=0) >= 1
+    ):
+        enclosure = Interval(given, precision=_ENCLOSED_BITS)
+        if not np.array_equal(enclosure.lo, enclosure.hi):
+            return enclosure
+        array = enclosure.lo
+    values = np.array(array, dtype=np.float64)
+    values.flags.writeable = False
+    return values
+
+
 @dataclass(frozen=True, eq=False)
 class Parameter:
     """A named tensor, in its file's shape. Constants, such as a mean to subtract, are not `trainable`."""
@@ -21,20 +39,15 @@ class Parameter:
     trainable: bool = True
 
     def __post_init__(self) -> None:
-        if isinstance(self.values, Interval):
-            sound = np.all(self.values.is_bounded & ~np.asarray(self.values.is_empty))
-        else:
-            given = np.asarray(self.values)
-            if given.dtype.kind not in "fiub":
-                raise InputError(f"tensor {self.name!r} must hold floats, or be an Interval")
-            values = np.array(given, dtype=np.float64)
-            sound = np.isfinite(values).all()
-            values.flags.writeable = False
-            object.__setattr__(self, "values", values)
-            if sound and given.dtype.kind in "iu" and np.abs(values).max(initial=0) >= 2**53:
-                object.__setattr__(self, "values", Interval(given))  # not every such integer is a double
-        if not sound:
+        try:
+            values = self.values if isinstance(self.values, Interval) else _stored(self.values)
+        except ValueError as error:
+            raise InputError(f"tensor {self.name!r} is not an array of numbers: {error}") from None
+        if not np.all(
+            values.is_bounded & ~values.is_empty if isinstance(values, Interval) else np.isfinite(values)
+        ):
             raise InputError(f"tensor {self.name!r} holds a value that is NaN or infinite")
+        object.__setattr__(self, "values", values)
 
     def enclose(self, precision: int) -> Interval:
         return Interval(self.values, precision=precision)

@@ -1,15 +1,18 @@
 """Share work among this machine's cores. Kernels and BLAS release the GIL."""
 
 import os
-from collections.abc import Callable, Iterator
+import threading
+from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import contextmanager
+from contextlib import ExitStack, contextmanager
 from functools import cache
-from typing import TypeVar
+from typing import Any, TypeVar
 
 from threadpoolctl import ThreadpoolController
 
 T = TypeVar("T")
+_NAME = "intsens"
+_lock, _limit, _holders = threading.Lock(), ExitStack(), 0
 
 
 @cache
@@ -21,26 +24,37 @@ def _blas() -> ThreadpoolController:
 def _pool(pid: int) -> ThreadPoolExecutor:
     """One pool for each process, since threads don't survive a fork."""
     cores = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
-    return ThreadPoolExecutor(min(cores, 8), thread_name_prefix="intsens")
+    return ThreadPoolExecutor(min(cores, 8), thread_name_prefix=_NAME)
 
 
 @contextmanager
 def single_blas_thread() -> Iterator[None]:
-    """Tasks fill the cores, and their products are too small to share out. Results then repeat exactly."""
-    with _blas().limit(limits=1):
+    """Tasks fill the cores, and their products are too small to share out. Results then repeat exactly.
+
+    The setting belongs to the process, so the last thread to leave restores it.
+    """
+    global _holders
+    with _lock:
+        if not _holders:
+            _limit.enter_context(_blas().limit(limits=1))
+        _holders += 1
+    try:
         yield
+    finally:
+        with _lock:
+            _holders -= 1
+            if not _holders:
+                _limit.close()
 
 
-def local_threads() -> ThreadPoolExecutor:
-    """The package's thread pool. Its tasks must not wait for other tasks."""
-    return _pool(os.getpid())
+def on_threads(work: Callable[[Any], T], tasks: Sequence[Any]) -> list[T]:
+    """`work` on each task, in order. A task's own tasks run in its thread, which would otherwise wait forever."""
+    if len(tasks) < 2 or threading.current_thread().name.startswith(_NAME):
+        return [work(task) for task in tasks]
+    with single_blas_thread():
+        return list(_pool(os.getpid()).map(work, tasks))
 
 
 def in_parallel(work: Callable[[slice], T], count: int, size: int) -> list[T]:
     """`work` on each run of `size` items out of `count`, in order."""
-    if count <= size:
-        return [work(slice(None))]
-    with single_blas_thread():
-        return list(
-            local_threads().map(work, [slice(start, start + size) for start in range(0, count, size)])
-        )
+    return on_threads(work, [slice(start, start + size) for start in range(0, max(count, 1), size)])

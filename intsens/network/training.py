@@ -38,7 +38,7 @@ def training_gradients(
         chosen = [checked_index(output, net.n_outputs, "output")]
         y, rows = y[..., chosen], rows[chosen]
     residual = y - _targets(target, y)
-    return Gradients(_backward(net, values, (residual * 2.0) @ rows), residual)
+    return Gradients(parameter_gradients(net, values, (residual * 2.0) @ rows), residual)
 
 
 def recovered_derivative(net: Network, gradients: Gradients) -> Any:
@@ -103,7 +103,7 @@ def train(
             batch = slice(None) if batch_size is None else random.integers(len(x), size=batch_size)
             values = net.sweep(x[batch])
             rows = (values[-1] - target[batch]) * (2 / len(values[0]))
-            for name, gradient in _backward(net, values, rows).items():
+            for name, gradient in parameter_gradients(net, values, rows).items():
                 moves[name] = momentum * moves.get(name, 0.0) - rate * gradient
                 weights[name] = weights[name] + moves[name]
             try:
@@ -151,7 +151,7 @@ def fit(
     return Network.dense(weights, biases, activation)
 
 
-def _backward(net: Network, values: list[Any], rows: Any) -> dict[str, Any]:
+def parameter_gradients(net: Network, values: list[Any], rows: Any) -> dict[str, Any]:
     """The gradient in the parameters, summed over the patterns, from ∂J/∂y at each pattern."""
     adjoints = net.chain_rule(rows, lambda op, source: op.slope(values[source]))
     gradients: dict[str, Any] = {}

@@ -40,7 +40,7 @@ def examine(
     boxes = Interval(lo, hi, precision=program.precision)
     relaxation = Relaxation(program, boxes, problem.variables, problem.doubt)
     by_row = problem.row_ends(relaxation.bounds[-1], 1)
-    wanted = np.minimum(inherited, problem.least(by_row)) > levels
+    wanted = (np.minimum(inherited, problem.least(by_row)) > levels) | (inherited == np.inf)  # a root's best
     owner, rows = np.nonzero(wanted[:, problem.objective_of_row])
     groups = list(relaxation.backward(len(program.steps), owner, problem.elements[rows], problem.signs[rows]))
     slopes = np.concatenate([np.empty((0, lo.shape[1])), *(group.terms[0] for group in groups)])

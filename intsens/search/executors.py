@@ -7,7 +7,7 @@ from collections.abc import Callable, Sequence
 from concurrent.futures import BrokenExecutor, Executor, ThreadPoolExecutor
 from typing import Any
 
-from intsens.network.threads import local_threads, single_blas_thread
+from intsens.network.threads import on_threads, single_blas_thread
 
 _RECEIVED: OrderedDict[str, Any] = OrderedDict()  # in a worker: the latest shared objects, by key
 _KEPT = 4
@@ -22,11 +22,10 @@ class Workers:
 
     def map(self, function: Callable[..., Any], tasks: Sequence[tuple[Any, ...]]) -> list[Any]:
         """The results, in order. Tasks that a broken executor loses are run here."""
-        if len(tasks) < 2:
-            return [function(self._shared, *task) for task in tasks]
-        if self._executor is None or isinstance(self._executor, ThreadPoolExecutor):
-            threads = self._executor or local_threads()
-            return list(threads.map(lambda task: function(self._shared, *task), tasks))
+        if len(tasks) < 2 or self._executor is None:
+            return on_threads(lambda task: function(self._shared, *task), tasks)
+        if isinstance(self._executor, ThreadPoolExecutor):
+            return list(self._executor.map(lambda task: function(self._shared, *task), tasks))
         try:
             return self._map_remotely(self._executor, function, tasks)
         except BrokenExecutor:
