@@ -12,12 +12,16 @@ from intsens.formats import layers
 from intsens.formats.builder import Builder
 from intsens.formats.limits import MAX_NODES, MAX_PARAMETERS, check_limit
 from intsens.formats.tensors import Constant, Tensor
-from intsens.formats.text import located, quoted, read_lines
+from intsens.formats.text import DECIMAL, located, quoted, read_lines
 from intsens.network import Hinge, Network
 
 _CELL = re.compile(r'[^\s,"]+')
 _CELL_BETWEEN_SEMICOLONS = re.compile(r'[^\s;"]+')
-_TITLE = re.compile(r'[\s"]*[^\s"\d]')
+
+
+def _is_title(text: str) -> bool:
+    """Whether a line has too few numbers to be the header, even one with a bad cell."""
+    return sum(bool(DECIMAL.fullmatch(cell)) for cell in _CELL.findall(text.replace(";", ","))) < 3
 
 
 class _Rows:
@@ -29,7 +33,7 @@ class _Rows:
             (number, line.partition("//")[0]) for number, line in enumerate(read_lines(path), start=1)
         )
         filled = (row for row in stripped if row[1].strip(' \t,;"\xa0\x1a'))
-        rows = list(dropwhile(lambda row: _TITLE.match(row[1]), filled))
+        rows = list(dropwhile(lambda row: _is_title(row[1]), filled))
         self.semicolons = bool(rows) and ";" in rows[0][1]
         if self.semicolons and all(any(mark in text for _, text in rows) for mark in ".,"):
             raise InputError(

@@ -43,7 +43,7 @@ def test_the_first_layer_sees_normalised_inputs(read):
     [
         TEXT,
         "\ufeff" + TEXT.replace("\n", "\r\n"),
-        "Controller 7\n\n" + TEXT.replace("\n", "\n\n") + ",,,\n",
+        "2 layers, version 7\n\n" + TEXT.replace("\n", "\n\n") + ",,,\n",
         TEXT.replace(",\n", "\n").replace(",", "\t"),
         TEXT.replace(",", " "),
         TEXT.replace(",", ";").replace(".", ","),
@@ -58,6 +58,7 @@ def test_physical_units_and_clipping(read, text):
     ("old", "new", "message"),
     [
         ("0.0,-0.5,", "0.0,", "line 10: expected 2 numbers for row 2 of W1, but found 1"),
+        ("2,2,1,2,", "N/A,2,1,2,", "line 2: 'N/A' in the counts"),
         ("0.25", "x", "line 12: 'x' in element 2 of b1 is not a number"),
         ("0.25", "nan", "tensor 'b1' holds a value that is NaN"),
         ("0.25", "1e999", "tensor 'b1' holds a value that is NaN or infinite"),
