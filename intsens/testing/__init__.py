@@ -1,0 +1,1 @@
+"""Hypothesis strategies, assertions and a pytest plugin for tests that prove."""
