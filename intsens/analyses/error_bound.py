@@ -7,7 +7,6 @@ from typing import Any, Unpack
 
 import numpy as np
 
-from intsens.analyses.jacobian_range import jacobian_range
 from intsens.analyses.questions import checked_box, ends_of, farthest, joined, maximum_fields, proved_range
 from intsens.analyses.results import Maximum
 from intsens.arithmetic import Box, Interval
@@ -17,6 +16,7 @@ from intsens.network import Network
 from intsens.propagation import derived
 from intsens.propagation.relaxation import MAX_VARIABLES
 from intsens.search import Magnitude, Outcome, Problem, Search, SearchOptions
+from intsens.search.loop import default_budget
 
 
 @dataclass(frozen=True, eq=False, repr=False, kw_only=True)
@@ -47,9 +47,15 @@ def error_bound(
     box, search = checked_box(net, box), Search.of(**options)
     allowed = tolerances(tolerance, box)
     limits = None if limit is None else checked_limits(net, limit).lo
-    outcome = search_errors(net, box, allowed, np.ones((1, len(box))), Magnitude(limits), precision, search)
+    first = mean_value_bounds(net, box, allowed, Magnitude(), precision, search, terms=shares)
+    known = proved_range(first).T
+    outcome = search_errors(net, box, allowed, np.ones((1, len(box))), known[:1], Magnitude(limits), search)
     proved, pairs = proved_range(outcome)[0], witness_pairs(box, allowed, outcome)[0]
-    by_sensor = _shares(net, box, allowed, proved, pairs, search) if shares else None
+    by_sensor = (
+        _shares(net, box, allowed, np.minimum(known[1:], abs(proved).upper), first, pairs, search)
+        if shares
+        else None
+    )
     return ErrorBound(
         **maximum_fields(search, outcome, proved, change_at(net, pairs), pairs), shares=by_sensor
     )
@@ -65,20 +71,45 @@ def checked_limits(net: Network, limit: Any) -> Interval:
     return np.broadcast_to(limits, (net.n_outputs,))
 
 
+def mean_value_bounds(
+    net: Network,
+    box: Box,
+    allowed: Sequence[Tolerance],
+    goal: Magnitude,
+    precision: int,
+    search: Search,
+    *,
+    terms: bool,
+) -> Outcome:
+    """For each output, bound the error (and each sensor's term) by the derivatives over all readings.
+
+    This search has half the variables of the exact one, and is tight where tolerances are small.
+    """
+    lower, upper = (joined(end, np.eye(net.n_outputs)) for end in ends_of(widened(box, allowed), precision))
+    problem = Problem.two_sided(derived.mean_value_error(net, allowed, precision, terms=terms), lower, upper)
+    budget = max(1, (search.max_boxes or default_budget(problem)) // 4)
+    return search.but(max_boxes=budget, rtol=search.rtol / 2).maximize(problem, goal, "mean-value bound")
+
+
 def search_errors(
     net: Network,
     box: Box,
     allowed: Sequence[Tolerance],
     wrong: np.ndarray,
+    known: Interval,
     goal: Magnitude,
-    precision: int,
     search: Search,
 ) -> Outcome:
-    """Search over (x, t). Each row of `wrong` is a root, with 1 for the sensors that may err."""
+    """Search over (x, t). Each row of `wrong` is a root, with 1 for the sensors that may err.
+
+    The upper ends of `known`, (roots, outputs), are proved bounds to start from.
+    """
     reach = wrong * [bool(each.absolute or each.relative) for each in allowed]
-    lower, upper = ends_of(box, precision)
-    program = derived.measurement_error(net, allowed, precision)
-    problem = Problem.two_sided(program, joined(lower, -reach), joined(upper, reach))
+    lower, upper = ends_of(box, known.precision)
+    program = derived.measurement_error(net, allowed, known.precision)
+    problem = Problem.two_sided(
+        program, joined(lower, -reach), joined(upper, reach), known.hi.repeat(2, axis=1)
+    )
     return search.maximize(problem, goal, "worst error" if len(wrong) == 1 else "sensors' shares")
 
 
@@ -114,24 +145,20 @@ def change_at(net: Network, pairs: Interval) -> Interval:
 
 
 def _shares(
-    net: Network, box: Box, allowed: Sequence[Tolerance], total: Interval, pairs: Interval, search: Search
+    net: Network,
+    box: Box,
+    allowed: Sequence[Tolerance],
+    known: Interval,
+    outcome: Outcome,
+    pairs: Interval,
+    search: Search,
 ) -> Maximum:
-    n, precision = len(box), total.precision
+    """From bounds that are `known`, (sensors, outputs), the outcome that proved them, and the worst pairs."""
+    n = len(box)
     if 2 * n <= MAX_VARIABLES:
-        outcome = search_errors(net, box, allowed, np.eye(n), Magnitude(), precision, search)
-        proved, pairs = proved_range(outcome).T, witness_pairs(box, allowed, outcome).swapaxes(0, 1)
-        ended: Any = outcome
-    else:
-        # Too many sensors for a search each. By the mean value theorem, a derivative over all readings times
-        # the largest error bounds a share. The witnesses are the worst case with one sensor left wrong.
-        ended = jacobian_range(net, widened(box, allowed), precision=precision, search=search, max_boxes=1)
-        readings = widened(box, allowed).outer(precision)
-        absolute, relative = (
-            Interval(part, precision=precision)
-            for part in zip(*((t.absolute, t.relative) for t in allowed), strict=True)
-        )
-        proved = ended.outer * (abs(readings) * relative + absolute)
+        outcome = search_errors(net, box, allowed, np.eye(n), known, Magnitude(), search)
+        known, pairs = abs(proved_range(outcome)), witness_pairs(box, allowed, outcome).swapaxes(0, 1)
+    else:  # too many sensors for a search each; a witness is the worst case with one sensor left wrong
         alone = np.stack([np.zeros((n, n), dtype=bool), np.eye(n, dtype=bool)], axis=1)
         pairs = np.where(alone, pairs[:, None, 1:], pairs[:, None, :1])
-    proved = np.minimum(abs(proved), abs(total).upper[:, None])
-    return Maximum(**maximum_fields(search, ended, proved, change_at(net, pairs), pairs))
+    return Maximum(**maximum_fields(search, outcome, known.T.upper, change_at(net, pairs), pairs))

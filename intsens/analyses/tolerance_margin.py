@@ -7,7 +7,13 @@ from typing import Any, Unpack
 
 import numpy as np
 
-from intsens.analyses.error_bound import change_at, checked_limits, search_errors, witness_pairs
+from intsens.analyses.error_bound import (
+    change_at,
+    checked_limits,
+    mean_value_bounds,
+    search_errors,
+    witness_pairs,
+)
 from intsens.analyses.questions import checked_box, proved_range
 from intsens.arithmetic import Box, Interval
 from intsens.formats.tolerance import Tolerance, tolerances
@@ -69,9 +75,11 @@ def _trial(
 ) -> tuple[bool, bool, np.ndarray]:
     """Whether the limits are proved, whether one is refuted, and the attained and proved errors over the limit."""
     scaled = [each.scaled(factor) for each in allowed]
-    outcome = search_errors(
-        net, box, scaled, np.ones((1, len(box))), Magnitude(limits.lo, only_limit=True), precision, search
+    first = mean_value_bounds(
+        net, box, scaled, Magnitude(limits.lo[:, None], True), precision, search, terms=False
     )
+    every_sensor, goal = np.ones((1, len(box))), Magnitude(limits.lo, only_limit=True)
+    outcome = search_errors(net, box, scaled, every_sensor, proved_range(first).T, goal, search)
     proved, attained = (
         abs(proved_range(outcome)[0]),
         abs(change_at(net, witness_pairs(box, scaled, outcome)[0])),

@@ -201,4 +201,4 @@ class Network:
             else str(size)
             for node, size in zip(self.nodes, self.sizes[1:], strict=True)
         ]
-        return f"<Network {' → '.join([str(self.n_inputs), *layers])}; {self.n_parameters:,} parameters>"
+        return f"<Network {' -> '.join([str(self.n_inputs), *layers])}; {self.n_parameters:,} parameters>"

@@ -11,7 +11,7 @@ from intsens.formats.tolerance import Tolerance
 from intsens.network import Activation, Affine, Hinge, Network, Sum
 from intsens.propagation.alignment import aligned
 from intsens.propagation.elementwise import Activate, Increment, Product, Tangent
-from intsens.propagation.program import Builder, Program
+from intsens.propagation.program import Builder, Program, Step
 
 _PROGRAMS: WeakKeyDictionary[Network, dict[int, Program]] = WeakKeyDictionary()
 
@@ -44,21 +44,79 @@ def _nodes(net: Network, precision: int) -> Builder:
 
 
 def gradient(net: Network, precision: int) -> Program:
-    """(x, w) ↦ w·J(x): the chain rule as a program, so that its bounds keep their dependence on x."""
+    """(x, w) ↦ w·J(x), for w a unit vector. As a program, the chain rule's bounds keep their dependence on x."""
     forward, n = outputs(net, precision), net.n_inputs
     builder = Builder(n + net.n_outputs, precision)
     values = builder.inline(forward, builder.scaled(0, part=slice(n)))
-    parts: list[list[int]] = [[] for _ in forward.sizes]
-    parts[-1].append(builder.scaled(0, part=slice(n, None)))
-    for (op, sources), own in zip(reversed(forward.steps), reversed(parts), strict=False):
-        adjoint = builder.add(Sum(), *own)
+    unit = builder.scaled(0, part=slice(n, None))
+    # The slope of an output's own activation is a scalar that may vary widely. Applied last, not
+    # first, it doesn't widen every factor in between.
+    trunk = _trunk(forward)
+    result = _chain_rule(builder, forward.steps[:trunk], values, unit, 0)
+    if trunk < len(forward.steps):
+        factor = builder.total(_chain_rule(builder, forward.steps, values, unit, trunk), copies=n)
+        result = builder.add(Product(), factor, result)
+    return builder.finish(result)
+
+
+def _trunk(program: Program) -> int:
+    """The number of steps before a tail that has an activation and treats each output apart."""
+    trunk = len(program.steps)
+    for index, (op, sources) in reversed(list(enumerate(program.steps))):
+        if sources != (index,) or not (isinstance(op, Activate) or _is_diagonal(op)):
+            break
+        trunk = index if isinstance(op, Activate) else trunk
+    return trunk
+
+
+def _is_diagonal(op: object) -> bool:
+    if not isinstance(op, AffineMap) or op.matrix.shape[0] != op.matrix.shape[1]:
+        return False
+    return np.array_equal(*(op.matrix.pattern or np.nonzero(op.matrix.values.mag)))
+
+
+def _chain_rule(builder: Builder, steps: Sequence[Step], values: list[int], seed: int, target: int) -> int:
+    """Carry `seed` back from the result of `steps` to their value `target`."""
+    parts: list[list[int]] = [*([] for _ in steps), [seed]]
+    for value in range(len(steps), target, -1):
+        (op, sources), adjoint = steps[value - 1], builder.add(Sum(), *parts[value])
         if isinstance(op, AffineMap):
             adjoint = builder.add(AffineMap(op.matrix.T), adjoint)
         elif isinstance(op, Activate):
             adjoint = builder.add(Tangent(op.activation), values[sources[0]], adjoint)
         for source in sources:
             parts[source].append(adjoint)
-    return builder.finish(builder.add(Sum(), *parts[0]))
+    return builder.add(Sum(), *parts[target])
+
+
+def mean_value_error(
+    net: Network, tolerances: Sequence[Tolerance], precision: int, *, terms: bool
+) -> Program:
+    """(ξ, w) ↦ Σ |w·∂f/∂xᵢ(ξ)|·Δᵢ, followed by its `terms` if asked, for w a unit vector.
+
+    By the mean value theorem, this bounds an output's error at some ξ between the true value and the
+    reading. As |reading| ≤ |ξ| + |e|, an error within a + p·|reading| is within Δ = (a + p·|ξ|)/(1 − p).
+    """
+    n, absolute = net.n_inputs, Activate(Hinge(-1.0, 1.0))
+    builder = Builder(n + net.n_outputs, precision)
+    slopes = builder.add(absolute, builder.inline(gradient(net, precision), 0)[-1])
+    a, p = _parts(tolerances)
+    if p.any():
+        size = builder.add(absolute, builder.scaled(0, part=slice(n)))
+        effects = builder.add(Product(), slopes, builder.scaled(size, p / (1 - p), a / (1 - p)))
+    else:
+        effects = builder.scaled(slopes, a)
+    columns = np.tile(np.arange(n), 1 + terms)
+    rows = np.r_[np.zeros(n, dtype=int), 1 + np.arange(n * terms)]
+    ones = Interval(np.ones(len(rows)), precision=precision)
+    return builder.finish(
+        builder.add(AffineMap(Matrix.sparse(ones, rows, columns, (1 + n * terms, n))), effects)
+    )
+
+
+def _parts(tolerances: Sequence[Tolerance]) -> np.ndarray:
+    """The absolute and the relative parts, as arrays of Fractions."""
+    return np.array([(tolerance.absolute, tolerance.relative) for tolerance in tolerances]).T
 
 
 def measurement_error(net: Network, tolerances: Sequence[Tolerance], precision: int) -> Program:
@@ -86,7 +144,7 @@ def _allowed_errors(builder: Builder, tolerances: Sequence[Tolerance]) -> int:
     The error is t times the magnitude of the end on t's side.
     """
     true, share = slice(len(tolerances)), slice(len(tolerances), None)
-    a, p = np.array([(tolerance.absolute, tolerance.relative) for tolerance in tolerances]).T
+    a, p = _parts(tolerances)
     if not p.any():
         return builder.scaled(0, a, part=share)
     parts = []

@@ -92,6 +92,11 @@ class Builder:
             AffineMap(matrix, None if offset is None else Interval(offset, precision=self.precision)), source
         )
 
+    def total(self, source: int, *, copies: int) -> int:
+        """The sum of the source's elements, `copies` times over."""
+        ones = Interval(np.ones((copies, self.sizes[source])), precision=self.precision)
+        return self.add(AffineMap(Matrix(ones)), source)
+
     def inline(self, program: Program, source: int) -> list[int]:
         """Run a program on `source`. Returns the numbers that its values have here."""
         values = [source]

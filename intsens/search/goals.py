@@ -46,7 +46,7 @@ class TwoSided:
 class Magnitude:
     """The greatest absolute value, for `Problem.two_sided`, to within a share of itself.
 
-    Given a `limit`, one number or one for each element, the search also tells on which side of it the
+    Given a `limit`, broadcast to (roots, elements), the search also tells on which side of it the
     maximum lies. With `only_limit` it does no more than that, and ends once any element is past its limit.
     """
 
@@ -58,7 +58,7 @@ class Magnitude:
         levels = _within_tolerance(size, size, standing._replace(blur=_pairs(standing.blur, np.maximum)))
         if self.limit is None:
             return levels, size
-        limit = np.broadcast_to(np.asarray(self.limit, float), (size.shape[1] // 2,)).repeat(2)
+        limit = np.broadcast_to(self.limit, size[:, ::2].shape).repeat(2, axis=1)
         below = limit * (1 - 2.0**-40) - 2 * standing.slack
         if self.only_limit:
             return np.where(

@@ -41,7 +41,7 @@ class BranchAndBound:
         with single_blas_thread(), reporter(self.search.progress) as report:
             self.slack = self.witnesses.explore()
             self._aim()
-            roots = Batch(np.arange(problem.shape[0]), *problem.roots, np.full(problem.shape, np.inf))
+            roots = Batch(np.arange(problem.shape[0]), *problem.roots, np.full(problem.shape, problem.known))
             self.open, self.numbers, self.splits = self._examine(roots)
             while not (stopped := self._settle()):
                 report(Progress(self.label, self.count, self.budget, len(self.numbers)))

@@ -28,14 +28,20 @@ class Problem:
     elements: np.ndarray
     signs: np.ndarray
     starts: np.ndarray
-    doubt: float = 0.0  # see `Relaxation`
+    known: Any = np.inf  # upper bounds, (roots, objectives), that are already proved
 
     @classmethod
-    def two_sided(cls, program: Program, lower: Interval, upper: Interval) -> Self:
+    def two_sided(cls, program: Program, lower: Interval, upper: Interval, known: Any = np.inf) -> Self:
         """Objectives −y₀, y₀, −y₁, y₁, … for the elements y of the program's result."""
         size = program.sizes[-1]
         return cls(
-            program, lower, upper, np.arange(size).repeat(2), np.tile([-1.0, 1.0], size), np.arange(2 * size)
+            program,
+            lower,
+            upper,
+            np.arange(size).repeat(2),
+            np.tile([-1.0, 1.0], size),
+            np.arange(2 * size),
+            known,
         )
 
     @property

@@ -90,7 +90,7 @@ class Proof:
         first_child = problem.shape[0] + np.cumsum(counts) - counts
         numbers = roots = np.arange(problem.shape[0])
         lo, hi = problem.roots
-        upper, done = np.full(problem.shape, np.inf), 0
+        upper, done = np.full(problem.shape, problem.known), 0
         while len(numbers):
             trims = np.zeros((len(numbers), 2, lo.shape[1]), dtype=np.uint8)
             trims[..., problem.variables] = self.trims[numbers]

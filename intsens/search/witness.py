@@ -51,7 +51,7 @@ def climb(problem: Problem, start: Candidates, steps: int, first_step: float) ->
     step, previous = first_step * (high - low), np.zeros_like(lo)
     points, best_points, best = start.points, start.points.copy(), start.values.copy()
     others = problem.objective_of_row != start.objectives[:, None]
-    each = np.arange(len(points))
+    each, rng = np.arange(len(points)), np.random.default_rng(0)
     with np.errstate(all="ignore"):
         for _ in range(steps):
             values, rows = problem.estimate(points)
@@ -62,7 +62,13 @@ def climb(problem: Problem, start: Candidates, steps: int, first_step: float) ->
             seed[each, problem.elements[row]] = problem.signs[row]
             direction = np.nan_to_num(np.sign(problem.program.gradient(values, seed)))
             step *= np.where(direction * previous < 0, 0.5, 1.2)
-            moved = np.nan_to_num(np.clip(points + step * direction, lo, hi))
+            moved = points + step * direction
+            if (
+                flat := ~direction.any(axis=1)
+            ).any():  # as a ReLU network's derivative is: try nearby at random
+                jump = rng.normal(size=(flat.sum(), lo.shape[1])) * rng.random((flat.sum(), 1)) ** 2
+                moved[flat] = best_points[flat] + jump * first_step * (high - low)[flat]
+            moved = np.nan_to_num(np.clip(moved, lo, hi))
             if np.array_equal(moved, points):
                 break
             step, points, previous = np.where(moved == points, step / 1.2, step), moved, direction
