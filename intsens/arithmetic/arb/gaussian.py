@@ -1,0 +1,17 @@
+"""Tail masses of a standard Gaussian vector ξ, bounded with Arb."""
+
+from flint import arb
+
+from intsens.arithmetic.arb.numbers import float_up, working_precision
+
+
+def tail_mass(multiple: float, dimension: int, directions: int) -> float:
+    """An upper bound on the chance that |a·ξ| > multiple·‖a‖ for any of so many fixed vectors a.
+
+    It is the lesser of the union bound and the chance that ‖ξ‖ > multiple, a χ² tail.
+    """
+    with working_precision(128):
+        half_square = arb(multiple) ** 2 / 2
+        union = half_square.sqrt().erfc() * directions
+        ball = half_square.gamma_upper(arb(dimension) / 2, regularized=1)
+        return min(1.0, float_up(union), float_up(ball))

@@ -1,0 +1,19 @@
+"""Cut a box into a grid, for bounds that are taken piece by piece with no search."""
+
+import numpy as np
+
+from intsens.arithmetic import Box, Interval
+
+
+def pieces(box: Box, most: int, precision: int) -> Interval:
+    """At most `most` boxes, (pieces, inputs), that cover the box. Its bounded sides are halved in turn."""
+    ends = box.outer()
+    sides = np.flatnonzero(ends.is_bounded & np.not_equal(box.lower, box.upper))
+    lo, hi = np.array([ends.lo]), np.array([ends.hi])
+    for side in np.resize(sides, most.bit_length() - 1 if len(sides) else 0):
+        cuts = np.clip(
+            0.5 * lo[:, side] + 0.5 * hi[:, side], lo[:, side], hi[:, side]
+        )  # both halves share it
+        lo, hi = lo.repeat(2, axis=0), hi.repeat(2, axis=0)
+        hi[0::2, side] = lo[1::2, side] = cuts
+    return Interval(lo, hi, precision=precision)
