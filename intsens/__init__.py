@@ -28,6 +28,8 @@ _HOMES = {
     "analyses.tolerance_margin": "tolerance_margin",
     "analyses.difference_bound": "difference_bound",
     "analyses.verify": "verify",
+    "analyses.variance_bound": "VarianceBound variance_bound",
+    "analyses.float_enclosure": "float_enclosure rounding_error",
 }
 _HOME_OF = {name: home for home, names in _HOMES.items() for name in names.split()}
 __all__ = sorted(_HOME_OF)

@@ -1,0 +1,78 @@
+"""What can a float run of the network compute? The one analysis that doesn't speak of real arithmetic."""
+
+from collections.abc import Callable, Mapping
+from typing import Any
+
+import numpy as np
+
+from intsens.analyses.questions import checked_box
+from intsens.arithmetic import Box, Interval
+from intsens.arithmetic.float_types import float_type
+from intsens.errors import InputError
+from intsens.network import Network
+from intsens.network.threads import in_parallel
+from intsens.propagation.float_error import FloatRuns
+from intsens.propagation.pieces import pieces
+from intsens.propagation.roundings import Roundings
+
+# The absolute error allowed to a runtime's activations, in units of u. docs/float-runs.md has the measurements.
+_ALLOWED_UNITS = {"sigmoid": 4, "tanh": 8}
+_ALLOWED_UNITS_IN_FLOAT64 = {"sigmoid": 4, "tanh": 16}
+_MOST_PIECES = 256
+
+
+def float_enclosure(
+    net: Network, box: Any, dtype: Any, *, allowance: Any = None, precision: int = 53
+) -> Interval:
+    """An enclosure, (..., outputs), of every run in `dtype` on a Box, or on Intervals or points (..., inputs).
+
+    It covers any order of summation, FMA, flushed subnormals, and the rounding of inputs and weights.
+    `allowance` is the absolute error of the runtime's sigmoid and tanh: one number, or a dict by name.
+    Where a run may overflow, all outputs are the whole line, so test `is_bounded` before any verdict.
+    """
+    x = net.checked_input(
+        box.outer(precision) if isinstance(box, Box) else Interval(box, precision=precision)
+    )
+    runs = _in_groups(
+        FloatRuns.outputs, _roundings(net, dtype, allowance, precision), x.reshape(-1, net.n_inputs)
+    )
+    return runs.reshape(*x.shape[:-1], net.n_outputs)
+
+
+def rounding_error(
+    net: Network, box: Box | Interval, dtype: Any, *, allowance: Any = None, precision: int = 53
+) -> Interval:
+    """From 0 to a bound on |float run − real function| over the box, for each output.
+
+    The runs are those of `float_enclosure`. The bound is ∞ where one may overflow.
+    """
+    box, roundings = checked_box(net, box), _roundings(net, dtype, allowance, precision)
+    work = (net.n_parameters + 100 * sum(net.sizes)) * max(net.sizes)
+    grid = pieces(box, int(np.clip(2**29 // work, 1, _MOST_PIECES)), precision)
+    return abs(_in_groups(FloatRuns.deviations, roundings, grid)).max(axis=0) | 0.0
+
+
+def _roundings(net: Network, dtype: Any, allowance: Any, precision: int) -> Roundings:
+    kind = float_type(dtype)
+    units = _ALLOWED_UNITS_IN_FLOAT64 if kind.name == "float64" else _ALLOWED_UNITS
+    allowances = {name: count * kind.unit for name, count in units.items()}
+    if allowance is not None:
+        for name, given in (
+            allowance if isinstance(allowance, Mapping) else dict.fromkeys(units, allowance)
+        ).items():
+            amount = Interval(given)
+            if name not in units or amount.shape or not 0 <= amount.lo <= amount.hi < np.inf:
+                raise InputError(
+                    "an allowance is a finite number that isn't negative, or one each for 'sigmoid' and 'tanh'"
+                )
+            allowances[name] = float(amount.hi)
+    return Roundings(net, kind, allowances, precision)
+
+
+def _in_groups(question: Callable[[FloatRuns], Interval], roundings: Roundings, boxes: Interval) -> Interval:
+    if not len(boxes):
+        return Interval(np.zeros((0, roundings.net.n_outputs)), precision=boxes.precision)
+    size = int(np.clip(2**15 // max(roundings.net.sizes), 1, 256))
+    return np.concatenate(
+        in_parallel(lambda part: question(FloatRuns(roundings, boxes[part])), len(boxes), size)
+    )

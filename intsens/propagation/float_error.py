@@ -1,0 +1,110 @@
+"""Carry rounding errors through the linear relaxation.
+
+A float run is the real network with an error added after each of its own nodes. The bound on that error
+depends on the node's operands, so it is found during the pass, as soon as they are enclosed.
+"""
+
+from collections.abc import Callable
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+
+from intsens.arithmetic import Interval
+from intsens.arithmetic.fusion import fused
+from intsens.arithmetic.linear import AffineMap, Planes
+from intsens.network import Activation, Affine, Sum
+from intsens.propagation.elementwise import Activate, Elementwise
+from intsens.propagation.program import Builder
+from intsens.propagation.relaxation import Relaxation
+from intsens.propagation.roundings import Roundings
+
+
+class _Disturb(Elementwise):
+    """slope·v + error, for any slope and error within intervals of shape (boxes, size)."""
+
+    def __init__(self, find_error: Callable[[], Interval], slope: Interval | None = None) -> None:
+        self._find_error, self.slope = find_error, slope
+
+    @cached_property
+    def error(self) -> Interval:
+        return self._find_error()
+
+    def __call__(self, *sources: Any) -> Any:
+        return sources[0] * self.partials(*sources)[0] + self.error
+
+    def partials(self, *sources: Any) -> tuple[Any, ...]:
+        return (np.ones_like(sources[0]) if self.slope is None else self.slope,)
+
+    def planes(self, *sources: Any) -> Planes:
+        return _planes(*self.partials(*sources), self.error, *sources)
+
+    def bends(self, *sources: Interval) -> Any:
+        return ~self.partials(*sources)[0].is_point
+
+
+@fused
+def _planes(slope: Any, error: Any, v: Any) -> Planes:
+    """For any float q, slope·v = q·v + (slope − q)·v. The chords of the two extremes choose q."""
+    positive = np.minimum(np.maximum(np.nan_to_num(v.hi / (v.hi - v.lo)), 0.0), 1.0)
+    spread = (slope.hi - slope.lo) * positive
+    above, below = slope.lo + spread, slope.hi - spread
+    return Planes((below,), (above,), ((slope - below) * v + error).lo, ((slope - above) * v + error).hi)
+
+
+class FloatRuns(Relaxation):
+    """Every float run, and the real function, over boxes of shape (boxes, inputs).
+
+    Where `overflows` is set, a number may pass the type's largest, and nothing here holds for that box.
+    """
+
+    def __init__(self, roundings: Roundings, boxes: Interval) -> None:
+        self.roundings, net = roundings, roundings.net
+        self.input_error = roundings.kind.conversion_error(boxes)
+        self.overflows = (boxes.mag > roundings.kind.largest).any(axis=1)
+        builder = Builder(net.n_inputs, roundings.precision)
+        self.values, self.errors = [0], list[_Disturb]()  # where the network's values stand in the program
+        for index, node in enumerate(net.nodes):
+            op: Any = Activate(node.op) if isinstance(node.op, Activation) else node.op
+            op = AffineMap(*op.enclose(roundings.precision)) if isinstance(op, Affine) else op
+            self.errors.append(_Disturb(lambda index=index: self._error(index)))  # type: ignore[misc]
+            self.values.append(
+                builder.add(self.errors[-1], builder.add(op, *(self.values[s] for s in node.sources)))
+            )
+        super().__init__(
+            builder.finish(self.values[-1], fold=False), boxes + self.input_error, _varying(boxes)
+        )
+
+    def _error(self, index: int) -> Interval:
+        node = self.roundings.net.nodes[index]
+        error, peak = self.roundings.of(node, [self.bounds[self.values[source]] for source in node.sources])
+        self.overflows |= ~np.all(np.abs(peak.hi) <= self.roundings.kind.largest, axis=1)
+        return np.where(self.overflows[:, None], 0.0, error)
+
+    def outputs(self) -> Interval:
+        """The outputs of every run."""
+        return self._unless_overflow(self)
+
+    def deviations(self) -> Interval:
+        """A run's outputs less the real ones at the same input.
+
+        An activation multiplies a deviation by a slope between the two values, which this pass encloses.
+        """
+        builder, values = Builder(self.program.sizes[0], self.program.precision), [0]
+        for node, disturbance in zip(self.roundings.net.nodes, self.errors, strict=True):
+            value, slope = builder.add(Sum(), *(values[source] for source in node.sources)), None
+            if isinstance(node.op, Affine):
+                value = builder.add(AffineMap(node.op.enclose(builder.precision)[0]), value)
+            elif isinstance(node.op, Activation):
+                slope = node.op.slope(self.bounds[self.values[node.sources[0]]])
+            values.append(builder.add(_Disturb(disturbance._find_error, slope), value))
+        program = builder.finish(values[-1], fold=False)
+        return self._unless_overflow(Relaxation(program, self.input_error, np.arange(0)))
+
+    def _unless_overflow(self, relaxation: Relaxation) -> Interval:
+        relaxation.tighten(len(relaxation.program.steps), np.ones(relaxation.bounds[-1].shape, dtype=bool))
+        return np.where(self.overflows[:, None], Interval.entire(), relaxation.bounds[-1])
+
+
+def _varying(boxes: Interval) -> np.ndarray:
+    return np.flatnonzero((boxes.lo < boxes.hi).any(axis=0))
