@@ -1,8 +1,22 @@
-"""What every benchmark shares: one row of the table, and one way to time."""
+"""What every benchmark shares: a row of the table, ways to measure, and networks to measure on."""
 
+import os
+import subprocess
+import sys
 import time
-from collections.abc import Callable
+import tracemalloc
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
+from itertools import pairwise
+from pathlib import Path
+from typing import TypeVar
+
+import numpy as np
+
+from intsens import Network
+
+T = TypeVar("T")
+NETWORKS = Path(__file__).resolve().parents[2] / "shared" / "networks"
 
 
 @dataclass(frozen=True)
@@ -28,3 +42,38 @@ def seconds(work: Callable[[], object], *, spend: float = 0.3) -> float:
             work()
         best = min(best, (time.perf_counter() - start) / calls)
     return best
+
+
+def once(work: Callable[[], T]) -> tuple[T, float]:
+    """The result and the time of a single call."""
+    start = time.perf_counter()
+    return work(), time.perf_counter() - start
+
+
+def peak_mib(work: Callable[[], object]) -> float:
+    """The most that Python and NumPy hold at once during a call."""
+    tracemalloc.start()
+    work()
+    peak = tracemalloc.get_traced_memory()[1]
+    tracemalloc.stop()
+    return peak / 2**20
+
+
+def process(*arguments: object, **environment: str) -> tuple[str, float, float]:
+    """Run Python with these arguments. Returns its output, its time and its peak resident MiB."""
+    start = time.perf_counter()
+    command = [sys.executable, *map(str, arguments)]
+    with subprocess.Popen(command, stdout=subprocess.PIPE, text=True, env=os.environ | environment) as child:
+        output = child.stdout.read()
+        _, status, usage = os.wait4(child.pid, 0)
+        child.returncode = os.waitstatus_to_exitcode(status)
+    if child.returncode not in (0, 1, 3):  # done, refuted, undecided
+        raise subprocess.CalledProcessError(child.returncode, command, output)
+    return output, time.perf_counter() - start, usage.ru_maxrss / 2**10
+
+
+def random_network(sizes: Sequence[int], activation: str, seed: int = 0) -> Network:
+    """Dense layers with Gaussian weights, scaled as trained ones tend to be."""
+    rng = np.random.default_rng(seed)
+    weights = [rng.normal(size=(after, before)) * 1.5 / before**0.5 for before, after in pairwise(sizes)]
+    return Network.dense(weights, [rng.normal(size=size) / 4 for size in sizes[1:]], activation)

@@ -1,0 +1,62 @@
+"""The 38 ACAS Xu instances as whole processes, beside nnenum's recorded times and a sample of Marabou's."""
+
+import csv
+import json
+import subprocess
+import sys
+from collections.abc import Iterator
+from contextlib import suppress
+from pathlib import Path
+
+from benchmarks.measure import NETWORKS, Row, once, process
+
+FOLDER, LIMIT = NETWORKS / "vnncomp2021" / "acasxu", 116
+MARABOU = """
+import sys
+from maraboupy import Marabou
+options = Marabou.createOptions(verbosity=0, snc=True, numWorkers=2)
+Marabou.read_onnx(sys.argv[1]).solve(propertyFilename=sys.argv[2], options=options, verbose=False)
+"""
+
+
+def read(name: str) -> list[dict[str, str]]:
+    return list(csv.DictReader((NETWORKS / name).read_text().splitlines()))
+
+
+def marabou(model: Path, unsafe: Path) -> None:
+    with suppress(subprocess.TimeoutExpired):
+        subprocess.run(
+            [sys.executable, "-W", "ignore", "-c", MARABOU, model, unsafe],
+            timeout=LIMIT,
+            check=True,
+            capture_output=True,
+        )
+
+
+def rows() -> Iterator[Row]:
+    expected = {
+        (Path(row["network"]).name, Path(row["property"]).name): row["verdict"]
+        for row in read("verdicts.csv")
+    }
+    instances, times, right = read("nnenum-times.csv"), [], 0
+    for row in instances:
+        files = FOLDER / row["network"], FOLDER / row["property"]
+        output, time, _ = process("-m", "intsens", "verify", *files, "--time-limit", LIMIT, "--json")
+        right += (
+            json.loads(output)["status"]
+            == {"sat": "refuted", "unsat": "proved"}[expected[row["network"], row["property"]]]
+        )
+        times.append(time)
+    recorded = sum(float(row["seconds"]) for row in instances)
+    yield Row(
+        "all 38",
+        sum(times),
+        "nnenum (recorded)",
+        recorded,
+        f"{right} decided and right; slowest {max(times):.1f} s",
+    )
+    peer = sum(
+        once(lambda row=row: marabou(FOLDER / row["network"], FOLDER / row["property"]))[1]
+        for row in instances[::10]
+    )
+    yield Row("every tenth", sum(times[::10]), "Marabou, 2 workers", peer, f"each stopped at {LIMIT} s")
