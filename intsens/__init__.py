@@ -28,7 +28,9 @@ _HOMES = {
     "analyses.tolerance_margin": "tolerance_margin",
     "analyses.difference_bound": "difference_bound",
     "analyses.verify": "verify",
+    "analyses.indices": "Indices input_indices parameter_indices",
     "analyses.variance_bound": "VarianceBound variance_bound",
+    "analyses.prune": "Pruned prune",
     "analyses.float_enclosure": "float_enclosure rounding_error",
 }
 _HOME_OF = {name: home for home, names in _HOMES.items() for name in names.split()}
