@@ -20,7 +20,7 @@ _HOMES = {
     "formats.tables": "InputTable box_from_salib read_inputs read_points",
     "formats.tolerance": "Tolerance",
     "formats.vnnlib": "Property read_property",
-    "search": "Search",
+    "search": "ProofError Search",
     "analyses.results": "Maximum Range Verdict",
     "analyses.output_range": "layer_bounds linear_bounds output_range",
     "analyses.jacobian_range": "jacobian_range",
@@ -32,6 +32,9 @@ _HOMES = {
     "analyses.variance_bound": "VarianceBound variance_bound",
     "analyses.prune": "Pruned prune",
     "analyses.float_enclosure": "float_enclosure rounding_error",
+    "reports.report": "Report report",
+    "reports.certificate": "Certificate",
+    "reports.checker": "check_certificate",
 }
 _HOME_OF = {name: home for home, names in _HOMES.items() for name in names.split()}
 __all__ = sorted(_HOME_OF)
