@@ -11,7 +11,7 @@ from typing import Any
 
 import numpy as np
 
-from intsens.arithmetic.exact import Exact, double_down, double_up, to_exact
+from intsens.arithmetic.exact import Exact, double_down, double_up, ratio_text, to_exact
 from intsens.arithmetic.interval import Interval
 from intsens.arithmetic.text import format_down, format_up
 from intsens.errors import InputError
@@ -144,4 +144,4 @@ def _moved(end: Exact, amount: Exact) -> Exact:
 
 def _exact_text(end: Exact) -> str:
     decimal = format_down(end, 60)
-    return decimal if decimal == format_up(end, 60) else str(end)
+    return decimal if decimal == format_up(end, 60) else ratio_text(end).removesuffix("/1")

@@ -17,7 +17,8 @@ from intsens.errors import InputError, LimitError
 Exact = Fraction | float  # the only floats are ±∞
 
 MAX_DIGITS = 20_000
-MAX_EXPONENT = 20_000  # of ten; a power of two may go four times as far
+MAX_EXPONENT = 20_000  # of ten
+MAX_HEXADECIMAL_EXPONENT = 4 * MAX_EXPONENT  # of two
 
 _DECIMAL = re.compile(r"([+-]?(?:\d+(?:\.\d*)?|\.\d+))(?:e([+-]?\d+))?", re.ASCII)
 _HEXADECIMAL = re.compile(r"([+-]?)0x(?=\.?[\da-f])([\da-f]*)(?:\.([\da-f]*))?(?:p([+-]?\d+))?", re.ASCII)
@@ -39,6 +40,8 @@ def to_exact(value: Any) -> Exact:
     if isinstance(value, np.ndarray | np.bool_) and value.ndim == 0:
         return to_exact(value.item())
     if type(value).__module__.startswith("mpmath") and hasattr(value, "_mpf_"):
+        if callable(value):  # pi, e and the like, which round themselves to mpmath's precision when read
+            raise InputError("an mpmath constant has no exact value; use its enclosure, such as mpmath.iv.pi")
         negative, mantissa, exponent, _ = value._mpf_
         if not mantissa:  # zero, infinite or NaN
             return to_exact(float(value))
@@ -66,9 +69,16 @@ def _integer(digits: str) -> int:
     return int(Decimal(digits))  # int() has a lower limit on digits than ours
 
 
+def ratio_text(value: Exact) -> str:
+    """p/q, or ±inf, as `to_exact` reads it."""
+    if isinstance(value, float):
+        return str(value)
+    return f"{Decimal(value.numerator)}/{Decimal(value.denominator)}"  # str(int) has a limit on digits
+
+
 def power(base: int, exponent: int) -> Fraction:
     """2 or 10 to an integer power, within the limit."""
-    limit = MAX_EXPONENT * (4 if base == 2 else 1)
+    limit = MAX_HEXADECIMAL_EXPONENT if base == 2 else MAX_EXPONENT
     if abs(exponent) > limit:
         raise LimitError(f"a number's exponent may be at most {limit} in size")
     return Fraction(base) ** exponent

@@ -22,6 +22,7 @@ from intsens.arithmetic.operators import (
     refusal,
     sibling,
     unary,
+    unrounded,
 )
 from intsens.errors import InputError
 
@@ -249,7 +250,7 @@ class Interval:
 
     def subset(self, other: Any) -> Any:
         """Whether each interval lies within the other."""
-        x, y = common(self, other)
+        x, y = _as_sets(self, other)
         return np.less_equal(y._lo, x._lo) & np.less_equal(x._hi, y._hi)
 
     def precedes(self, other: Any) -> Any:
@@ -266,7 +267,7 @@ class Interval:
         """Whether they are the same sets, elementwise."""
         if not is_operand(other) or isinstance(other, str):
             return NotImplemented
-        x, y = common(self, other)
+        x, y = _as_sets(self, other)
         return np.equal(x._lo, y._lo) & np.equal(x._hi, y._hi)
 
     def __ne__(self, other: object) -> Any:
@@ -303,7 +304,7 @@ class Interval:
         return sibling("arrays.functions").power(self, exponent)
 
     def __rpow__(self, base: Any) -> Interval:
-        return sibling("arrays.functions").power(base, self)
+        return sibling("arrays.functions").power(unrounded(base), self)
 
     def __matmul__(self, other: Any) -> Interval:
         return sibling("arrays.products").matmul(self, other)
@@ -385,7 +386,7 @@ def _highest_precision(values: Any) -> int:
     for value in values:
         if isinstance(value, Interval):
             precision = max(precision, value._precision)
-        elif isinstance(value, list | tuple) and value and not isinstance(value[0], float):
+        elif isinstance(value, list | tuple) and not NUMBERS.issuperset(map(type, value)):
             precision = max(precision, _highest_precision(value))
     return precision
 
@@ -395,6 +396,14 @@ def common(*values: Any) -> list[Interval]:
     check_environment()
     precision = _highest_precision(values)
     return [_operand(value, precision) for value in values]
+
+
+def _as_sets(x: Interval, other: Any) -> list[Interval]:
+    """`common`, for a test that could pass wrongly if the other operand were rounded outward."""
+    pair = common(x, other)
+    if not isinstance(other, Interval) and not pair[1].is_point.all():
+        raise InputError("this test would round its operand outward; to allow that, wrap it in Interval(...)")
+    return pair
 
 
 def _operand(value: Any, precision: int) -> Interval:

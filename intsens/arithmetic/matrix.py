@@ -39,9 +39,11 @@ class Matrix:
         self._engines: dict[int, Any] = {}
 
     @staticmethod
-    def sparse(values: Interval, rows: Any, columns: Any, shape: tuple[int, int]) -> Matrix:
+    def sparse(values: Interval, rows: Any, columns: Any, shape: tuple[int, ...]) -> Matrix:
         """The matrix with values[k] at (rows[k], columns[k]), and zeros elsewhere."""
         values = values if isinstance(values, Interval) else Interval(values)
+        if np.any(np.mod(rows, 1)) or np.any(np.mod(columns, 1)):
+            raise InputError("the rows and columns of a sparse matrix must be whole numbers")
         rows, columns = np.array(rows, dtype=np.int64), np.array(columns, dtype=np.int64)
         if not (values.ndim == 1 and values.shape == rows.shape == columns.shape):
             raise InputError("a sparse matrix needs one row and one column for each value")

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import sys
 from collections.abc import Callable
 from decimal import Decimal
 from fractions import Fraction
@@ -99,6 +100,16 @@ def binary(name: str, doc: str = "", *, reflected: bool = False) -> Callable[[In
 
     method.__name__, method.__doc__ = name, doc
     return method
+
+
+def unrounded(base: Any) -> Any:
+    """The base that the user wrote, for a `__rpow__` to call.
+
+    Before Python 3.13, `Fraction.__pow__` doesn't decline an exponent of unknown type. It rounds itself to
+    a float and tries again, so the exact base is left only in its frame.
+    """
+    caller, code = sys._getframe(1).f_back, Fraction.__pow__.__code__
+    return caller.f_locals[code.co_varnames[0]] if caller and caller.f_code is code else base
 
 
 def refusal(message: str) -> Callable[..., Any]:

@@ -14,7 +14,7 @@ from flint import arb
 
 from intsens.arithmetic.arb.numbers import magnitude, to_fraction
 from intsens.arithmetic.environment import check_environment
-from intsens.arithmetic.exact import MAX_DIGITS, Exact, to_exact
+from intsens.arithmetic.exact import MAX_DIGITS, MAX_HEXADECIMAL_EXPONENT, Exact, to_exact
 from intsens.errors import InputError, LimitError
 
 _UNCERTAIN = re.compile(r"([+-]?(?=\.?\d)\d*(?:\.(\d*))?)\?(\d*|\?)([ud]?)(e[+-]?\d+)?", re.ASCII)
@@ -145,6 +145,8 @@ def _literal(end: Any) -> str:
     if nearest == end:
         return repr(nearest + 0.0) if math.isfinite(nearest) else f"'{nearest}'"
     mantissa, exponent = end.man_exp()
+    if abs(exponent) > MAX_HEXADECIMAL_EXPONENT:  # too far out to be read as text
+        return f"flint.arb(({int(mantissa):#x}, {exponent}))"
     return f"'{int(mantissa):#x}p{exponent}'"
 
 

@@ -155,7 +155,7 @@ class TwinMatrix:
         parts = [part for end in self.values._ends for part in _signed_parts(end)]
         if self._like.pattern is None:
             return [Matrix(part) for part in parts]
-        return [Matrix.sparse(part, *self._like.pattern, (self.shape[0], self.shape[1])) for part in parts]
+        return [Matrix.sparse(part, *self._like.pattern, self.shape) for part in parts]
 
     @cached_property
     def _straddling(self) -> tuple[Interval, Interval, np.ndarray, Matrix] | None:

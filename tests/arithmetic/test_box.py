@@ -77,3 +77,8 @@ def test_inner_intervals_round_inward(precision):
     assert inner[0].contains(["1/3", 0.5, 0.7, math.nan]).tolist() == [False, True, False, False]
     assert InnerInterval(Interval.empty(), Interval.empty()).is_empty
     assert InnerInterval(Interval(1), Interval(1)).contains(1)
+
+
+def test_repr_keeps_ends_of_thousands_of_digits():
+    box = Box([Fraction(1, 3**10_000)], [3**10_000])
+    assert eval(repr(box)) == box

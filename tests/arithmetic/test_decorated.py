@@ -9,6 +9,7 @@ from math import inf, nan
 
 import numpy as np
 import pytest
+from flint import arb
 
 import intsens
 from intsens import InputError, Interval, ieee1788
@@ -196,3 +197,8 @@ def test_nums_to_interval_orders_its_ends_exactly(precision):
         )
     assert x.is_nai.tolist() == [False, True, True]
     assert x[0].interval == Interval(third, precision=precision)
+
+
+def test_a_ball_as_exponent_is_undefined_on_negative_bases():
+    result = ieee1788.DecoratedInterval(-1, 2) ** arb(3)
+    assert result.interval == Interval(0, 8) and result.decoration == ieee1788.Decoration.TRV

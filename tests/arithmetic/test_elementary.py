@@ -196,6 +196,24 @@ def test_hard_to_round(name, point, to_arb):
     assert len(to_arb) == 4
 
 
+@pytest.mark.parametrize(
+    ("name", "divisor", "degree"),
+    [
+        *((name, 2, 2) for name in ("expm1", "log1p")),
+        *((name, 6, 3) for name in ("sin", "sinh", "asin", "asinh")),
+        *((name, 3, 3) for name in ("tan", "tanh", "atan", "atanh")),
+    ],
+)
+def test_small_arguments_whose_second_term_is_whole_ulps(name, divisor, degree):
+    """f(x) = x ± x^degree / divisor + ..., so there it is all but a double, and a short radius shows."""
+    rng = np.random.default_rng(5)
+    size = 2 ** rng.uniform(-52 / (degree - 1) + 2, -18, 300)
+    ulp = np.spacing(size)
+    x = (np.rint(size**degree / divisor / ulp) * ulp * divisor) ** (1 / degree)
+    x += ulp * np.rint(2 ** rng.uniform(-2, 30, x.size)) * rng.choice([-1, 1], x.size)
+    assert_same_as_arb(name, Interval(x * rng.choice([-1, 1], x.size)))
+
+
 @pytest.mark.parametrize("name", ["exp", "tanh", "sin", "acos", "pow", "atan2", "pown"])
 def test_scalars_match_arrays(name):
     rng, function = np.random.default_rng(6), getattr(elementary, name)

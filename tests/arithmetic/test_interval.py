@@ -10,7 +10,7 @@ import numpy as np
 import pytest
 from flint import arb
 
-from intsens import InputError, Interval, LimitError
+from intsens import InputError, Interval, LimitError, ieee1788
 from tests.arithmetic.oracle import INF, ends, intervals, outward
 
 both_kinds = pytest.mark.parametrize("precision", [53, 80])
@@ -30,6 +30,7 @@ both_kinds = pytest.mark.parametrize("precision", [53, 80])
         ((1j,), "real number"),
         ((np.array([1j]),), "real numbers"),
         ((None,), "real number"),
+        ((mpmath.pi,), "mpmath.iv.pi"),
         ((np.ma.array([1.0], mask=True),), "masked"),
         (("0.10000000000000000000000000000002", "0.10000000000000000000000000000001"), "above"),
     ],
@@ -42,6 +43,7 @@ def test_bad_ends_are_named(arguments, message, precision):
 def test_precision():
     third = Interval("1/3", precision=200)
     assert Interval(third).precision == Interval([third, 1]).precision == Interval(0, third).precision == 200
+    assert Interval([0.5, third]).precision == (Interval(1) + [0.5, third]).precision == 200  # noqa: RUF005
     for bits in (53, 54, 100):
         assert ends(Interval(third, precision=bits)) == [outward((Fraction(1, 3),) * 2, bits)]
     for bad in (52, 60.0, "60"):
@@ -64,7 +66,7 @@ def test_around(precision):
 def test_nothing_can_change_an_interval():
     source = np.ones(3)
     made = [Interval(source), Interval(0, source), np.broadcast_arrays(source, Interval(1))[0]]
-    made += [np.clip(source, None, Interval(1)), np.stack([source, made[0]])]
+    made += [np.clip(source, None, Interval(1)), np.stack([source, made[0]]), ieee1788.pos(source)]
     source[:] = 5
     for x in made:
         assert (x.hi == 1).all()
@@ -104,6 +106,8 @@ def test_membership_and_order_are_exact(precision):
         (lambda x: np.ones(1).__iadd__(x), "a = a \\+ x"),
         (lambda x: np.ones(2).__setitem__(0, x), "x.mid"),
         (np.isnan, "isnan"),
+        (lambda x: np.ravel(x, "K"), "order of memory"),
+        (lambda x: np.reshape(x, 1, order="A"), "order of memory"),
         (np.sort, "sort"),
         (np.linalg.norm, "norm"),
         (lambda x: np.add(x, x, dtype=float), "dtype"),
@@ -204,3 +208,22 @@ def test_to_and_from_arb_and_mpmath(precision):
     assert Interval(arb.nan()) == Interval.entire()
     with pytest.raises(InputError, match="empty"):
         Interval.empty().to_arb()
+
+
+@both_kinds
+def test_a_fraction_is_not_rounded_before_it_is_raised_to_an_interval(precision):
+    one, third = Interval(1, precision=precision), Interval("1/3", precision=precision)
+    assert Fraction(1, 3) ** one == third
+    assert (Fraction(1, 3) ** ieee1788.new_dec(one)).interval == third
+    assert 0.1**one == 0.1
+
+
+def test_no_test_of_sets_passes_because_its_operand_was_rounded():
+    assert Interval(0.1).subset(0.1) and Interval(0.1).subset(Interval("[0, 0.1]"))
+    for attempt in (
+        lambda: Interval(0.1).subset("[0, 0.1]"),  # the double is above one tenth
+        lambda: Interval(2**60).subset(2**60 + 1),
+        lambda: Interval("1/3") == Fraction(1, 3),
+    ):
+        with pytest.raises(InputError, match="wrap it"):
+            attempt()

@@ -163,6 +163,7 @@ def test_shapes_that_do_not_fit_are_refused():
         lambda: Matrix(x).apply(x.T),
         lambda: Matrix(x).apply(x, x[0]),
         lambda: Matrix.sparse(x[0], [0, 0, 1], [1, 1, 0], (2, 2)),
+        lambda: Matrix.sparse(x[0], [0, 0.5, 1], [0, 1, 0], (2, 2)),
         lambda: Matrix.sparse(x[0], [0, 1, 2], [0, 0, 0], (2, 2)),
     ):
         with pytest.raises(InputError):

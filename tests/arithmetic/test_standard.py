@@ -172,6 +172,8 @@ def test_reductions_at_the_edges():
 def test_operations_take_numbers_and_keywords_and_pickle():
     assert ieee1788.div(1, 3) == Interval("1/3")
     assert ieee1788.sub(y=Interval(1), x=3) == Interval(2)
+    assert ieee1788.atan2(x=1, y=0) == ieee1788.atan2(y=Interval(0), x=Interval(1)) == 0
+    assert ieee1788.pow(y=3, x=2) == 8
     assert ieee1788.sqr_rev(4, x="[0,]") == Interval(2)
     for name in ieee1788.__all__:
         assert pickle.loads(pickle.dumps(getattr(ieee1788, name))) is getattr(ieee1788, name)

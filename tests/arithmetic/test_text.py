@@ -4,6 +4,7 @@ import math
 from decimal import Decimal, localcontext
 from fractions import Fraction
 
+import flint
 import mpmath
 import numpy as np
 import pytest
@@ -142,3 +143,8 @@ def test_repr_round_trips(precision):
     for value in (*x, x, x.reshape(3, 4, 5), x[:0], x[:0].reshape(2, 0), x[x.is_empty]):
         again = eval(repr(value), {"Interval": Interval})
         assert np.array_equal(again, value) and again.precision == precision
+
+
+def test_repr_round_trips_beyond_the_limit_on_text():
+    x = np.exp(Interval([-1e5, 1, 1e5], precision=60))
+    assert np.array_equal(eval(repr(x), {"Interval": Interval, "flint": flint}), x)

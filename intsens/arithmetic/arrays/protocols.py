@@ -216,4 +216,8 @@ def call_function(function: Any, types: Any, args: tuple[Any, ...], options: dic
     place = _OUT_POSITION.get(function, len(args))
     if len(args) > place or options.get("out") is not None or options.get("dtype") is not None:
         raise _unsupported(f"{function.__name__} with out= or dtype=")
+    if function in (np.ravel, np.reshape):  # the two ends may lie differently in memory
+        orders = [value.upper() for value in (*args, *options.values()) if isinstance(value, str)]
+        if {"A", "K"}.intersection(orders):
+            raise _unsupported(f"{function.__name__} in the order of memory")
     return _FUNCTIONS[function](*args, **{k: v for k, v in options.items() if k not in ("out", "dtype")})

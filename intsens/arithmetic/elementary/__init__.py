@@ -21,7 +21,7 @@ Exact results, saturated ones and those of tiny arguments are recognised in the 
 IEEE 754 addition, multiplication, division, square root and fused multiply-add, rounding to nearest.
 """
 
-from intsens.arithmetic.elementary.dispatch import binary, of_order, unary
+from intsens.arithmetic.elementary.dispatch import binary, of_order, ordinate_first, unary
 
 exp = unary("exp", "e^x.")
 exp2 = unary("exp2", "2^x.")
@@ -54,7 +54,7 @@ atanh = unary("atanh", "The inverse hyperbolic tangent, on |x| < 1.")
 acoth = unary("acoth", "atanh(1 / x), on |x| > 1.")
 cbrt = unary("cbrt", "The real cube root.")
 pow = binary("pow", "pow(x, y) is x^y, on x > 0, and on x = 0 with y > 0.")
-atan2 = binary("atan2", "atan2(y, x) is the angle of the point (x, y), in (−π, π]. The origin has none.")
+atan2 = ordinate_first(binary("atan2", "The angle of the point (x, y), in (−π, π]. The origin has none."))
 hypot = binary("hypot", "√(x² + y²), with no overflow on the way.")
 pown = of_order("pown", "x^k for an integer k. x^0 is 1, also at 0; a negative power is undefined at 0.")
 rootn = of_order("rootn", "The real k-th root, for an integer k ≠ 0. An even root is undefined below 0.")

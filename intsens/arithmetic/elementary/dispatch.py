@@ -119,7 +119,7 @@ def unary(name: str, doc: str) -> Callable[[Interval], Interval]:
 def binary(name: str, doc: str) -> Callable[[Interval, Interval], Interval]:
     one: Any = None
 
-    def function(x: Interval, y: Interval, /) -> Interval:
+    def function(x: Interval, y: Interval) -> Interval:
         nonlocal one
         if type(x) is Interval and type(y) is Interval and type(x._lo) is float and type(y._lo) is float:
             check_environment()
@@ -133,6 +133,15 @@ def binary(name: str, doc: str) -> Callable[[Interval, Interval], Interval]:
         return evaluate(name, (x, y))
 
     return _named(function, name, doc)
+
+
+def ordinate_first(angle: Callable[[Interval, Interval], Interval]) -> Callable[..., Interval]:
+    """atan2, whose arguments are named the other way round."""
+
+    def function(y: Interval, x: Interval) -> Interval:
+        return angle(y, x)
+
+    return _named(function, angle.__name__, angle.__doc__ or "")
 
 
 def of_order(name: str, doc: str) -> Callable[[Interval, int], Interval]:

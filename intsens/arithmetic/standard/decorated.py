@@ -10,7 +10,7 @@ import numpy as np
 
 from intsens.arithmetic.arb.loops import each
 from intsens.arithmetic.interval import Axes, Interval, common
-from intsens.arithmetic.operators import NotAFloatError, is_operand, sibling
+from intsens.arithmetic.operators import NotAFloatError, is_operand, sibling, unrounded
 from intsens.arithmetic.standard import literals
 from intsens.arithmetic.standard.bare import EMPTY, where
 from intsens.arithmetic.standard.decorations import COM, ILL, NAMES, Decoration, codes, strongest
@@ -129,7 +129,7 @@ class DecoratedInterval:
     __mul__ = __rmul__ = _operator("forward", "mul")
     __sub__, __rsub__ = _operator("forward", "sub"), _operator("forward", "sub", reflected=True)
     __truediv__, __rtruediv__ = _operator("forward", "div"), _operator("forward", "div", reflected=True)
-    __pow__, __rpow__ = _operator("forward", "power"), _operator("forward", "power", reflected=True)
+    __pow__ = _operator("forward", "power")
     __matmul__, __rmatmul__ = _operator("forward", "matmul"), _operator("forward", "matmul", reflected=True)
     __and__ = __rand__ = _operator("sets", "intersection")
     __or__ = __ror__ = _operator("sets", "convex_hull")
@@ -141,6 +141,9 @@ class DecoratedInterval:
     __bool__, __array__ = Interval.__bool__, Interval.__array__
     __float__ = __int__ = __complex__ = Interval.__float__
     __lt__ = __le__ = __gt__ = __ge__ = Interval.__lt__
+
+    def __rpow__(self, base: Any) -> Any:
+        return DecoratedInterval.__pow__(unrounded(base), self)
 
     def __array_ufunc__(self, ufunc: np.ufunc, method: str, *inputs: Any, **options: Any) -> Any:
         if method != "__call__" or options or ufunc.__name__ not in _UFUNCS:

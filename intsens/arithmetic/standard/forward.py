@@ -4,6 +4,7 @@ from collections.abc import Callable
 from typing import Any
 
 import numpy as np
+from flint import arb
 
 from intsens.arithmetic import elementary
 from intsens.arithmetic.arrays import steps
@@ -26,7 +27,7 @@ def _elementary(name: str, rule: rules.Rule = rules.continuous) -> Operation:
     return _forward(name, getattr(elementary, name), rule)
 
 
-pos = _forward("pos", lambda x: x)
+pos = _forward("pos", lambda x: Interval(x))  # a copy, since x may wrap the caller's array
 neg = _forward("neg", lambda x: -x)
 add = _forward("add", lambda x, y: x + y)
 sub = _forward("sub", lambda x, y: x - y)
@@ -111,7 +112,7 @@ def _fma_in_arb(x: Interval, y: Interval, z: Interval) -> Interval:
 def power(base: Any, exponent: Any) -> DecoratedInterval:
     """`**` on decorated intervals. As for bare ones, a plain whole number means pown and all else pow."""
     (x, y), decorations = unpack((base, exponent))
-    if isinstance(exponent, DecoratedInterval):
+    if isinstance(exponent, DecoratedInterval | arb):
         return pow(base, exponent)
     result = x**exponent
     whole = y.is_point & steps.floor(y).subset(y)

@@ -9,7 +9,7 @@ from typing import Any
 
 from flint import arb
 
-from intsens.arithmetic.exact import Exact
+from intsens.arithmetic.exact import Exact, ratio_text
 from intsens.arithmetic.interval import Interval
 from intsens.arithmetic.standard.decorations import CODES, COM, DAC, ILL, NAMES, TRV
 from intsens.arithmetic.text import format_down, format_up, read_interval
@@ -51,14 +51,8 @@ def write(x: Interval, spec: str, decoration: int | None = None) -> str:
         return "[empty]"
     if uncertain:
         return _uncertain(*x.exact_bounds(), int(uncertain[1] or 1), x.precision)
-    ends = map(_ratio, x.exact_bounds()) if spec == "r" else map(_hexadecimal, (x._lo, x._hi))
+    ends = map(ratio_text, x.exact_bounds()) if spec == "r" else map(_hexadecimal, (x._lo, x._hi))
     return "[{}, {}]".format(*ends)
-
-
-def _ratio(end: Exact) -> str:
-    if isinstance(end, float):
-        return str(end)
-    return f"{Decimal(end.numerator)}/{Decimal(end.denominator)}"  # str(int) has a limit on digits
 
 
 def _hexadecimal(end: Any) -> str:
