@@ -12,8 +12,7 @@ import ival
 import numpy as np
 
 from benchmarks.measure import Row, seconds
-from intsens import Interval, sigmoid
-from intsens.arithmetic import elementary
+from intsens import Interval, ieee1788, sigmoid
 
 ANY, POSITIVE, UNIT, ABOVE_ONE = (-10.0, 10.0), (0.01, 100.0), (-0.99, 0.98), (1.01, 100.0)
 HEADLINE = ("add", "mul", "div", "sqrt", "exp", "log", "tanh", "sin", "cos", "atan", "cosh")
@@ -32,12 +31,15 @@ CASES: dict[str, Case] = {
     "recip": (np.reciprocal, ival.recip, [ANY]),
     "sqr": (np.square, ival.sqr, [ANY]),
     "sqrt": (np.sqrt, ival.sqrt, [POSITIVE]),
-    "exp10": (elementary.exp10, ival.exp10, [ANY]),
-    "pown": (lambda x: x**5, lambda x: x**5, [ANY]),
-    "rootn": (lambda x: elementary.rootn(x, 5), lambda x: ival.rootn(x, 5), [ANY]),
+    "rsqrt": (ieee1788.r_sqrt, ival.rsqrt, [POSITIVE]),
+    "fma": (ieee1788.fma, ival.fma, [ANY, ANY, ANY]),
+    "exp10": (ieee1788.exp10, ival.exp10, [ANY]),
+    **{f"pown {k}": (partial(pow, exp=k), partial(pow, exp=k), [ANY]) for k in (3, 7, -2, 25)},
+    "rootn 5": (lambda x: ieee1788.rootn(x, 5), lambda x: ival.rootn(x, 5), [ANY]),
     "pow": (operator.pow, operator.pow, [POSITIVE, ANY]),
     "atan2": (np.arctan2, ival.atan2, [ANY, ANY]),
     "hypot": (np.hypot, ival.hypot, [ANY, ANY]),
+    "round": (ieee1788.round_ties_to_away, ival.round, [ANY]),
     "roundeven": (np.rint, ival.roundeven, [ANY]),
 } | {
     name: (getattr(np, name), getattr(ival, name), [domain])
@@ -51,15 +53,6 @@ CASES: dict[str, Case] = {
 }
 
 
-def _standard_cases() -> dict[str, Case]:
-    from intsens import ieee1788
-
-    return {
-        "fma": (ieee1788.fma, ival.fma, [ANY, ANY, ANY]),
-        "round": (ieee1788.round_ties_to_away, ival.round, [ANY]),
-    }
-
-
 def _ends(domains: list[tuple[float, float]], shape: tuple[int, ...]) -> list[tuple[Any, Any]]:
     """Seeded intervals up to 0.01 wide."""
     rng = np.random.default_rng(0)
@@ -68,15 +61,17 @@ def _ends(domains: list[tuple[float, float]], shape: tuple[int, ...]) -> list[tu
 
 
 def _beside_crival(work: str, case: Case, ends: list[tuple[Any, Any]], spend: float) -> Row:
-    ours = seconds(partial(case[0], *(Interval(*pair) for pair in ends)), spend=spend)
+    call = partial(case[0], *(Interval(*pair) for pair in ends))
+    call()  # loads the kernel, which `seconds` would take for the length of a call
+    ours = seconds(call, spend=spend)
     theirs = seconds(partial(case[1], *(ival.Interval(*pair) for pair in ends)), spend=spend)
     return Row(work, ours, "crival", theirs)
 
 
-def _functions(cases: dict[str, Case], shape: tuple[int, ...], target: str, spend: float) -> Iterator[Row]:
+def _functions(shape: tuple[int, ...], target: str, spend: float) -> Iterator[Row]:
     label = f"{shape[0]:,} intervals" if shape else "one interval"
     timed = {}
-    for name, case in cases.items():
+    for name, case in CASES.items():
         timed[name] = _beside_crival(f"{name}, {label}", case, _ends(case[2], shape), spend)
         yield timed[name]
     ours = geometric_mean(timed[name].seconds for name in HEADLINE)
@@ -143,10 +138,9 @@ def _matrices(thin: int, thick: int, spend: float) -> Iterator[Row]:
 
 def rows(shrink: int = 1, spend: float = 0.1) -> Iterator[Row]:
     """Every measurement. `shrink` divides the sizes, to try the script quickly."""
-    cases = CASES | _standard_cases()
     for size in (10**4, 10**5):
-        yield from _functions(cases, (size // shrink,), "target 3×, and 1× for every function", spend)
-    yield from _functions({name: CASES[name] for name in HEADLINE}, (), "target 2×", spend)
+        yield from _functions((size // shrink,), "target 3×, and 1× for every function", spend)
+    yield from _functions((), "target 2×", spend)
     yield from _awkward_inputs(10**5 // shrink, spend)
     yield from _beside_floats(10**5 // shrink, spend)
     yield from _large(10**7 // shrink**2, spend)
