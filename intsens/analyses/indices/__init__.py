@@ -1,0 +1,6 @@
+"""The sensitivity indices of Ochnio and de Angelis: for inputs, for parameters and for NumPy functions."""
+
+from intsens.analyses.indices.networks import input_indices, parameter_indices
+from intsens.analyses.indices.result import Indices
+
+__all__ = ["Indices", "input_indices", "parameter_indices"]

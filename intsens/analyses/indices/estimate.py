@@ -1,0 +1,89 @@
+"""What every method yields, how narrow it should be, and how it becomes a result."""
+
+from dataclasses import dataclass
+from typing import Any, NamedTuple, Self
+
+import numpy as np
+
+from intsens.analyses.indices.cuts import Cuts
+from intsens.analyses.indices.result import Extension, Indices
+from intsens.arithmetic import Interval
+from intsens.arithmetic.fusion import fused
+from intsens.errors import InputError
+from intsens.search import Search, SearchOptions
+
+EXACT_FACTOR = 10  # an exact index may be this many times `rtol` wide, since it rests on four searched ends
+
+
+def is_positive(width: Interval) -> np.ndarray:
+    return np.asarray(~Interval(0, precision=width.precision).contains(width.lower) & (width.lo >= 0))
+
+
+def share(part: Interval, whole: Interval) -> Interval:
+    """part / whole, which is known to lie in [0, 1]. That is all there is to say where `whole` may be 0."""
+    known = is_positive(whole)
+    return _share(part, np.where(known, 1 / np.where(known, whole, 1.0), Interval.entire()), known * 1.0)
+
+
+@fused
+def _share(part: Any, inverse: Any, known: Any) -> Any:
+    ratio = np.minimum(np.maximum(part * inverse, 0.0), 1.0)
+    return np.where(known > 0, ratio, ratio | 0.0 | 1.0)
+
+
+class Estimate(NamedTuple):
+    values: Interval  # (points, outputs, cuts)
+    width: Interval  # (points, outputs)
+    pinching: Interval | None = None  # (points, outputs, cuts, slices)
+
+    @classmethod
+    def of_slices(cls, widths: Interval, width: Interval, keep: bool) -> Self:
+        """Formula (1), from the width over each slice and the whole width."""
+        return cls(1 - share(widths.mean(-1), width[..., None]), width, widths if keep else None)
+
+
+@dataclass(frozen=True, eq=False)
+class Question:
+    """What is asked, apart from the function that it is asked of."""
+
+    cuts: Cuts
+    extension: Extension
+    pinching: bool
+    search: Search
+
+    @classmethod
+    def of(cls, cuts: Cuts, extension: Extension, pinching: bool, options: SearchOptions) -> Self:
+        if extension not in ("exact", "natural"):
+            raise InputError(f'extension must be "exact" or "natural", not {extension!r}')
+        defaults: SearchOptions = {} if "search" in options else {"atol": 1e-9}
+        return cls(cuts, extension, pinching, Search.of(**(defaults | options)))
+
+    def wide(self, estimate: Estimate, *, relative: bool = False) -> np.ndarray:
+        """Where an enclosure misses the tolerance. Exact indices are judged beside 1, or beside the largest."""
+        lo, rtol = estimate.values.lo, self.search.rtol
+        if self.extension == "exact":
+            lo, rtol = lo.max(axis=-1, keepdims=True) if relative else 1.0, EXACT_FACTOR * rtol
+        return (estimate.values.width > self.search.atol + rtol * lo) & is_positive(estimate.width)[..., None]
+
+    def result(
+        self, estimate: Estimate, natural: Interval, wide: np.ndarray, shape: tuple[int, ...], **fields: Any
+    ) -> Indices:
+        """The result, with its points arranged in `shape`."""
+
+        def arranged(x: Any) -> Any:
+            return None if x is None else x.reshape(*shape, *x.shape[1:])
+
+        defined = is_positive(estimate.width)
+        ratio = np.where(defined, natural / np.where(defined, estimate.width, 1.0), Interval(1, np.inf))
+        return Indices(
+            values=arranged(np.where(defined[..., None], estimate.values, Interval(0, 1))),
+            names=self.cuts.names,
+            defined=arranged(defined),
+            wide=arranged(wide),
+            extension=self.extension,
+            parts=self.cuts.parts,
+            width=arranged(estimate.width),
+            overestimate=arranged(np.maximum(ratio, 1.0)) if self.extension == "exact" else None,
+            pinching=arranged(estimate.pinching),
+            **fields,
+        )

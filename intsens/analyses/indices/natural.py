@@ -1,0 +1,130 @@
+"""Natural indices of a network: slopes first, and the definition itself for whatever they leave too wide."""
+
+import time
+from collections.abc import Iterator
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+
+from intsens.analyses.indices.cuts import Cuts
+from intsens.analyses.indices.estimate import Estimate, Question, is_positive, share
+from intsens.analyses.indices.slopes import LayerSlopes
+from intsens.arithmetic import Interval
+from intsens.propagation.narrowing import Narrowing
+from intsens.propagation.natural import NaturalSweep
+from intsens.propagation.wiring import Wiring
+from intsens.search.executors import Workers
+
+_FEW = 64  # up to this many variables, indices are as narrow as rounding allows
+_VALUES = 2**17  # of a task
+_NUMBERS = 2**17  # in an array of the direct sweep
+
+
+@dataclass(frozen=True, eq=False)
+class _Job:
+    """What every task shares."""
+
+    wiring: Wiring
+    cuts: Cuts
+    pinching: bool
+    rtol: float
+    atol: float
+
+    @cached_property
+    def narrowing(self) -> Narrowing:
+        return Narrowing(self.wiring)
+
+
+class NaturalIndices:
+    """Shares out the work on blocks of points."""
+
+    def __init__(self, question: Question, wiring: Wiring) -> None:
+        cuts, self.search = question.cuts, question.search
+        scale = 0.0 if len(wiring.varies) <= _FEW else 2.0 ** (53 - wiring.box.precision)
+        job = _Job(wiring, cuts, question.pinching, self.search.rtol * scale, self.search.atol * scale)
+        self.workers = Workers(self.search.executor, job)
+        # Cuts go in the order of their neurons, so that those which share slopes share a task.
+        home, entry = (part[cuts.slots[cuts.starts[:-1]]] for part in wiring.places)
+        neuron = np.zeros(len(cuts), dtype=int)
+        for value, layer in wiring.layers.items():
+            own = (home == value) & (entry >= 0)
+            neuron[own] = layer.rows[entry[own]]
+        order = np.lexsort((neuron, home))
+        direct = question.pinching | (cuts.sizes > 1) | ((entry < 0) & (home != 0))
+        costs = np.where(direct, max(wiring.sizes), wiring.sizes[-1])[order]
+        self.chunks = np.split(order, np.flatnonzero(np.diff(np.cumsum(costs) // _VALUES)) + 1)
+        self.back = np.argsort(order)
+        self.points_in_task = max(1, _VALUES // 16 // int(costs.sum()))
+
+    def __call__(self, x: Interval) -> Estimate:
+        search = self.search
+        refine = (
+            search.max_boxes != 1 and time.monotonic() < search.deadline and not search.interrupt.is_set()
+        )
+        left = search.deadline - time.monotonic() if refine else 0.0
+        blocks = [x[start : start + self.points_in_task] for start in range(0, len(x), self.points_in_task)]
+        tasks = [(block, chunk, time.time() + left) for block in blocks for chunk in self.chunks]
+        found, count = self.workers.map(_task, tasks), len(self.chunks)
+
+        def joined(field: int) -> Interval:
+            rows = [found[start : start + count] for start in range(0, len(found), count)]
+            return np.concatenate([np.concatenate([part[field] for part in row], 2) for row in rows])[
+                :, :, self.back
+            ]
+
+        width = np.concatenate([part.width for part in found[::count]])
+        return Estimate(joined(0), width, None if found[0].pinching is None else joined(2))
+
+
+def _task(job: _Job, x: Interval, chosen: np.ndarray, until: float) -> Estimate:
+    """The chosen cuts at every point of x. Nothing is refined after `until`, on the wall clock."""
+    sweep, cuts = NaturalSweep(job.wiring, x), job.cuts
+    width = sweep.width
+    at, cut = np.arange(len(x)).repeat(len(chosen)), np.tile(chosen, len(x))
+    if job.pinching:
+        widths = np.concatenate(list(_sliced(sweep, cuts, at, cut)), axis=1)
+        return Estimate.of_slices(
+            widths.reshape(cuts.slices, len(x), len(chosen), -1).transpose(1, 3, 2, 0), width, True
+        )
+
+    # What rounding leaves of the whole width, no refinement can remove from a drop in it.
+    floor = np.where(is_positive(width), 0.9 * job.atol * width.lo + 4 * width.width, np.inf)
+
+    def misses(drops: Interval, at: np.ndarray) -> np.ndarray:
+        with np.errstate(all="ignore"):
+            missed = (drops.width > 0.9 * job.rtol * drops.lo + floor[at]).any(axis=1)
+        return missed & (time.time() < until)
+
+    home, entry = (part[cuts.slots[cuts.starts[cut]]] for part in job.wiring.places)
+    home = np.where(cuts.sizes[cut] > 1, -1, home)
+    drops = np.where((home == 0)[:, None], 0.0, width[at] | 0.0)
+    for value in np.unique(home[home > 0]) if width.is_bounded.all() else ():
+        slopes = LayerSlopes(sweep, job.narrowing, cuts, value)
+        if len(own := np.flatnonzero((home == value) & (entry >= 0))):
+            drops = drops.replace(own, slopes.of_own(at[own], entry[own], misses, refine=job.rtol > 1e-9))
+        if len(own := np.flatnonzero((home == value) & (entry < 0))):
+            drops = drops.replace(own, slopes.of_shared(at[own], cuts.slots[cuts.starts[cut[own]]]))
+    missed, means = np.flatnonzero(misses(drops, at) | (home < 0)), []
+    for widths in _sliced(sweep, cuts, at[missed], cut[missed]):
+        means.append(widths.mean(0))
+        if time.time() >= until and (home[missed] > 0).all():
+            break
+    if means:
+        missed = missed[: sum(map(len, means))]
+        drops = drops.replace(missed, drops[missed] & (width[at[missed]] - np.concatenate(means)))
+    return Estimate(share(drops.reshape(len(x), len(chosen), -1).swapaxes(1, 2), width[..., None]), width)
+
+
+def _sliced(sweep: NaturalSweep, cuts: Cuts, at: np.ndarray, cut: np.ndarray) -> Iterator[Interval]:
+    """The width over every slice, (slices, items, outputs), for a few items at a time."""
+    wiring = sweep.wiring
+    size = max(*wiring.sizes[min(wiring.layers, default=0) :], int(cuts.sizes[cut].max(initial=0)))
+    step, at_once = max(1, _NUMBERS // (size * cuts.slices)), max(1, _NUMBERS // size)
+    for start in range(0, len(at), step):
+        owner, slots = cuts.members(cut[start : start + step])
+        parts = [slice(first, first + at_once) for first in range(0, cuts.slices, at_once)]
+        own = at[start : start + step]
+        yield np.concatenate(
+            [sweep.sliced(own, owner, slots, cuts.of_box(wiring.box[slots], part)) for part in parts]
+        )

@@ -1,0 +1,157 @@
+"""Which inputs, and which weights, account for the width of a network's outputs?"""
+
+import math
+from collections.abc import Iterator
+from itertools import product
+from typing import Any, Literal, Unpack
+
+import numpy as np
+
+from intsens.analyses.indices.cuts import Cuts
+from intsens.analyses.indices.estimate import Estimate, Question, is_positive
+from intsens.analyses.indices.exact import Searchable, exact_indices
+from intsens.analyses.indices.natural import NaturalIndices
+from intsens.analyses.indices.result import Extension, Indices
+from intsens.analyses.indices.variables import Radii, named_groups, sides_of, tensor_slots
+from intsens.analyses.questions import checked_box
+from intsens.arithmetic import Box, Interval
+from intsens.errors import InputError
+from intsens.network import Network
+from intsens.network.threads import single_blas_thread
+from intsens.propagation import derived
+from intsens.propagation.natural import NaturalSweep
+from intsens.propagation.wiring import Wiring
+from intsens.search import Progress, SearchOptions
+from intsens.search.progress import reporter
+
+_BLOCK = 2**20  # indices that are computed before any is reduced
+
+
+def input_indices(
+    net: Network,
+    box: Box | Interval,
+    *,
+    parts: int = 30,
+    extension: Extension = "exact",
+    groups: Any = None,
+    pairs: Any = None,
+    pinching: bool = False,
+    precision: int = 53,
+    **options: Unpack[SearchOptions],
+) -> Indices:
+    """Formula (1) for each input over the box, of shape (outputs, inputs).
+
+    `groups` (a list, or a dict by name) slices each group's members together, and `pairs` (True, or a list)
+    slices two inputs on a grid. `pinching` keeps the width over every slice.
+    """
+    box = checked_box(net, box)
+    question = Question.of(Cuts.of(box.names, parts, groups, pairs), extension, pinching, options)
+    question.cuts.check_size(net.n_outputs, pinching)
+    wiring = Wiring.of_inputs(net, *sides_of(box, precision))
+    searchable = Searchable(lambda: (derived.outputs(net, precision), box, np.arange(len(box))), False)
+    ((estimate, natural),) = _blocks(question, wiring, Interval([[0]], precision=precision), searchable)
+    return question.result(estimate, natural, question.wide(estimate), ())
+
+
+def parameter_indices(
+    net: Network,
+    x: Any,
+    *,
+    radius: Any = 0,
+    relative: Any = 0,
+    parts: int = 30,
+    extension: Extension = "exact",
+    groups: Any = None,
+    pairs: Any = None,
+    pinching: bool = False,
+    reduce: Literal["max", "mean"] | None = None,
+    precision: int = 53,
+    **options: Unpack[SearchOptions],
+) -> Indices:
+    """Formula (1) for each weight and bias, at points x (..., n_inputs), of shape (..., outputs, parameters).
+
+    A parameter θ ranges over θ ± (radius + relative·|θ|). Each of the two is one number, one for each
+    parameter, or a dict by tensor name. `groups` may also be "neuron", "layer" or "tensor"; see
+    `input_indices`. `reduce` keeps only the maximum or the mean over the points where an index is defined.
+    """
+    if not isinstance(net, Network) or not net.n_parameters:
+        raise InputError("expected a Network that has parameters, such as intsens.load(path) gives")
+    if reduce not in (None, "max", "mean"):
+        raise InputError(f'reduce must be "max", "mean" or None, not {reduce!r}')
+    if reduce and pinching:
+        raise InputError("pinching curves can't be reduced over the points")
+    x, radii = _checked_points(net, x, precision), Radii(net, radius, relative)
+    tensors = tuple((tensor.name, tensor.values.shape) for tensor in net.parameters)
+    cuts = Cuts.of(_names(tensors), parts, named_groups(net, groups), pairs, tensor_slots(net))
+    question, shape = Question.of(cuts, extension, pinching, options), x.shape[:-1]
+    cuts.check_size(net.n_outputs * (1 if reduce else math.prod(shape)), pinching)
+    wiring = Wiring.of_parameters(net, *radii.sides(precision))
+    slots = np.flatnonzero(wiring.varies)
+    searchable = Searchable(lambda: (wiring.program(), radii.box(slots), slots), True)
+    blocks = _blocks(question, wiring, x.reshape(-1, net.n_inputs), searchable)
+    estimate, natural = _reduced(blocks, reduce) if reduce else _joined(blocks)
+    return question.result(
+        estimate,
+        natural,
+        question.wide(estimate, relative=True),
+        () if reduce else shape,
+        points=None if reduce else x.mid,
+        tensors=tensors if groups is None and not cuts.grid else (),
+    )
+
+
+def _checked_points(net: Network, x: Any, precision: int) -> Interval:
+    """For a network of one input, a plain list of numbers is a sweep over t."""
+    x = x.outer(precision) if isinstance(x, Box) else Interval(x, precision=precision)
+    x = net.checked_input(x[..., None] if net.n_inputs == 1 and x.ndim < 2 and x.shape != (1,) else x)
+    if not (x.size and x.is_bounded.all()):
+        raise InputError("give at least one point, and only finite ones")
+    return x
+
+
+def _names(tensors: tuple[tuple[str, tuple[int, ...]], ...]) -> list[str]:
+    names = []
+    for name, shape in tensors:
+        places = product(*([str(i) for i in range(size)] for size in shape))
+        names += [f"{name}[{','.join(place)}]" for place in places] if shape else [name]
+    return names
+
+
+def _blocks(
+    question: Question, wiring: Wiring, x: Interval, searchable: Searchable
+) -> Iterator[tuple[Estimate, Interval]]:
+    """The indices and the natural widths at a few points at a time."""
+    is_natural = question.extension == "natural" or wiring.reads_once
+    natural = NaturalIndices(question, wiring) if is_natural else None
+    step = max(1, _BLOCK // (len(question.cuts) * wiring.sizes[-1]))
+    with single_blas_thread(), reporter(question.search.progress if len(x) > step else None) as report:
+        for start in range(0, len(x), step):
+            report(Progress("indices", start, len(x), len(x) - start))
+            block = x[start : start + step]
+            if natural:
+                estimate = natural(block)
+                yield estimate, estimate.width
+            else:
+                yield exact_indices(question, wiring, block, searchable), NaturalSweep(wiring, block).width
+
+
+def _joined(blocks: Iterator[tuple[Estimate, Interval]]) -> tuple[Estimate, Interval]:
+    fields = zip(*((*estimate, natural) for estimate, natural in blocks), strict=True)
+    *joined, natural = (
+        parts[0] if len(parts) == 1 or parts[0] is None else np.concatenate(parts) for parts in fields
+    )
+    return Estimate(*joined), natural
+
+
+def _reduced(blocks: Iterator[tuple[Estimate, Interval]], how: str) -> tuple[Estimate, Interval]:
+    """Indices and widths over the points where an output is proved to vary, without keeping the points."""
+    over, combine = (Interval.max, Interval.maximum) if how == "max" else (Interval.sum, Interval.__add__)
+    totals: list[Interval] = []
+    count = 0
+    for estimate, natural in blocks:
+        defined = is_positive(estimate.width)[..., None]
+        fields = estimate.values, estimate.width[..., None], natural[..., None]
+        parts = [over(np.where(defined, field, 0.0), 0, keepdims=True) for field in fields]
+        totals, count = list(map(combine, totals, parts)) if totals else parts, count + defined.sum(axis=0)
+    values, width, natural = totals if how == "max" else (total / np.maximum(count, 1) for total in totals)
+    return Estimate(values.minimum(1.0), width[..., 0]), natural[..., 0]

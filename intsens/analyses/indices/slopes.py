@@ -1,0 +1,153 @@
+"""Natural indices of single variables from slopes, at a cost that hardly grows with the number of slices.
+
+Slicing a weight moves the two ends of one neuron. So the slopes of the outputs' widths in those ends,
+enclosed once for each neuron, serve all of its weights and slices. Where that is too coarse, the slices'
+ends are computed one by one; and then sorted into ever finer cells, each with a sweep and slopes of its own.
+"""
+
+from collections.abc import Callable
+
+import numpy as np
+
+from intsens.analyses.indices.cuts import Cuts
+from intsens.arithmetic import Interval
+from intsens.arithmetic.twin import Twin
+from intsens.network import Activation
+from intsens.propagation.narrowing import Inward, Narrowing, region, through_activation, through_product
+from intsens.propagation.natural import NaturalSweep, activate
+from intsens.propagation.wiring import adder, with_constant
+
+Misses = Callable[[Interval, np.ndarray], np.ndarray]  # from drops (items, outputs) and their points
+
+_GRIDS = (2, 4, 8, 16, 64)
+_NUMBERS = 2**16  # in an array, at a time
+
+
+class LayerSlopes:
+    """For the variables of one layer: enclosures of the mean drop in the outputs' widths.
+
+    An item is a variable at one of the sweep's points.
+    """
+
+    def __init__(self, sweep: NaturalSweep, narrowing: Narrowing, cuts: Cuts, value: int) -> None:
+        self.sweep, self.narrowing, self.cuts, self.value = sweep, narrowing, cuts, value
+        steps = sweep.wiring.steps
+        self.layer, self.precision = sweep.wiring.layers[value], sweep.width.precision
+        self.inputs = sweep.values[steps[value - 1].sources[0]].map(with_constant)
+        # A neuron's ends are taken after its activation, where nothing else reads them before it.
+        readers = [later for later, step in enumerate(steps, start=1) if value in step.sources]
+        op = steps[readers[0] - 1].op if len(readers) == 1 else None
+        self.activation = op if isinstance(op, Activation) and not np.ndim(getattr(op, "kink", 0)) else None
+        self.site = readers[0] if self.activation else value
+        self.rows_at_once = max(1, _NUMBERS // max(sweep.wiring.sizes[value:]))
+
+    def of_shared(self, at: np.ndarray, slots: np.ndarray) -> Interval:
+        """Variables that each serve many neurons, as in a convolution. The two amounts are their own ends'."""
+        return np.concatenate([self._of_shared(at[part], slots[part]) for part in self._batches(len(at))])
+
+    def _of_shared(self, at: np.ndarray, slots: np.ndarray) -> Interval:
+        layer, sides = self.layer, self.sweep.wiring.box[slots]
+        owner, entry = layer.entries_of(slots)
+        outer, unit = sides.outer[owner], Interval(np.eye(2)[..., None], precision=self.precision)
+        terms = through_product(
+            self.inputs[at[owner], layer.columns[entry]], Twin(outer, outer), Inward(*unit)
+        )
+        total = adder(owner * layer.shape[0] + layer.rows[entry], len(at) * layer.shape[0])
+        seed = Inward(*(total.apply(part).reshape(2, len(at), -1) for part in terms))
+        mean = self.cuts.mean_move(sides)
+        slopes = self.narrowing(self.sweep.states(at, {}), self.value, seed, np.stack([mean * 2] * 2))
+        return (slopes[0] + slopes[1]) * mean[:, None]
+
+    def of_own(self, at: np.ndarray, entries: np.ndarray, misses: Misses, refine: bool) -> Interval:
+        """Variables that each have one entry. Cells are tried only with `refine`."""
+        layer, weights = self.layer, self.layer.weights[entries]
+        neurons, mean = layer.rows[entries], self.cuts.mean_move(weights)
+        x, z = self.inputs[at, layer.columns[entries]], self.sweep.values[self.value][at, neurons]
+        # Both moves are linear in the weight's, so the mean over the slices passes through them.
+        move = through_product(x, Twin(weights.outer, weights.outer), Inward(mean, mean))
+        if self.activation:
+            move = through_activation(self.activation, region(z, Inward(move.rise * 2, move.fall * 2)), move)
+        sites, site = np.unique(at * layer.shape[0] + neurons, return_inverse=True)
+        reach = np.array([_greatest((part * 2).hi, site, len(sites)) for part in move])
+        slopes = self._expansions(sites, None, reach)
+        drops = slopes[0][site] * move.rise[:, None] + slopes[1][site] * move.fall[:, None]
+
+        missed = np.flatnonzero(misses(drops, at))
+        step, found = max(1, 16 * _NUMBERS // self.cuts.parts), []
+        for own in (missed[start : start + step] for start in range(0, len(missed), step)):
+            moves = self._slice_moves(weights[own], x[own], z[own], at[own], neurons[own])
+            better = (slopes[:, site[own]] * moves.mean(-1)[..., None]).sum(0) & drops[own]
+            left = np.arange(len(own))
+            for grid in _GRIDS if refine else ():
+                if not len(left := left[misses(better[left], at[own[left]])]):
+                    break
+                where = site[own[left]]
+                cells = self._by_cells(moves[:, left], sites[where], reach[:, where] / grid)
+                better = better.replace(left, better[left] & cells)
+            found.append(better)
+        return drops.replace(missed, np.concatenate(found)) if found else drops
+
+    def _slice_moves(self, weights: Twin, x: Twin, z: Twin, at: np.ndarray, neurons: np.ndarray) -> Interval:
+        """How far each slice moves its neuron's ends inward, (2, items, slices)."""
+        moves, step = [], max(1, _NUMBERS // 4 // self.cuts.parts)
+        for own in (slice(start, start + step) for start in range(0, len(at), step)):
+            old, new = weights[own] * x[own], self.cuts.of_box(weights[own]) * x[own]
+            moved = new + Twin(z.lo[own] - old.lo, z.hi[own] - old.hi)
+            moved = activate(self.activation, moved) if self.activation else moved
+            before = self.sweep.values[self.site][at[own], neurons[own]]
+            moves.append(np.stack([(moved.lo - before.lo).T, (before.hi - moved.hi).T]).maximum(0.0))
+        return np.concatenate(moves, axis=1)
+
+    def _by_cells(self, moves: Interval, sites: np.ndarray, sides: np.ndarray) -> Interval:
+        """The mean drop, from the mean value form about the least corner of each cell.
+
+        Floats sort the slices into cells. A cell's extent comes from the enclosures of its members.
+        """
+        parts, lo, hi = self.cuts.parts, moves.lo, moves.hi
+        with np.errstate(all="ignore"):
+            place = np.clip(np.nan_to_num(lo / sides[..., None]), 0, 255).astype(int)
+        keys = ((sites[:, None] * 256 + place[0]) * 256 + place[1]).ravel()
+        is_first = (keys != np.roll(keys, 1)) | (np.arange(len(keys)) % parts == 0)
+        firsts = np.flatnonzero(is_first)  # of each run of one item's slices in one cell
+        cells, cell = np.unique(keys[firsts], return_inverse=True)
+        corner, far = (
+            sign
+            * np.array(
+                [_greatest(np.maximum.reduceat(sign * e.ravel(), firsts), cell, len(cells)) for e in end]
+            )
+            for sign, end in ((-1, lo), (1, hi))
+        )
+        reach = (Interval(corner, far, precision=self.precision) - corner).hi
+        *slopes, at_corner = self._expansions(cells >> 16, corner, reach)
+        counts = np.diff(firsts, append=len(keys))
+        beyond = adder(np.cumsum(is_first) - 1, len(firsts)).apply(moves.reshape(2, -1))
+        beyond = (beyond - Interval(corner[:, cell], precision=self.precision) * counts)[..., None]
+        total = at_corner[cell] * counts[:, None] + slopes[0][cell] * beyond[0] + slopes[1][cell] * beyond[1]
+        return adder(firsts // parts, len(sites)).apply(total.T).T / parts
+
+    def _expansions(self, sites: np.ndarray, corner: np.ndarray | None, reach: np.ndarray) -> Interval:
+        """For each site, the slopes in its two ends, (2, sites, outputs). From a corner, also the drop there."""
+        found, size = [], self.layer.shape[0]
+        for part in self._batches(len(sites)):
+            at, neurons = np.divmod(sites[part], size)
+            mark = np.arange(size) == neurons[:, None]
+            seed = Inward(*Interval(np.eye(2)[..., None, None] * mark, precision=self.precision))
+            state, drop = self.sweep.states(at, {}), []
+            if corner is not None:
+                start, shift = state(self.site), np.where(mark, corner[:, part, None], 0.0)
+                state = self.sweep.resumed(at, self.site, Twin(start.lo + shift[0], start.hi - shift[1]))
+                drop = [self.sweep.width[at] - state(len(self.sweep.wiring.steps)).width]
+            slopes = self.narrowing(
+                state, self.site, seed, Interval(0, reach[:, part], precision=self.precision)
+            )
+            found.append(np.stack([*slopes, *drop]))
+        return np.concatenate(found, axis=1)
+
+    def _batches(self, count: int) -> list[slice]:
+        return [slice(start, start + self.rows_at_once) for start in range(0, count, self.rows_at_once)]
+
+
+def _greatest(values: np.ndarray, labels: np.ndarray, count: int) -> np.ndarray:
+    result = np.full(count, -np.inf)
+    np.maximum.at(result, labels, values)
+    return result

@@ -1,0 +1,157 @@
+"""Slopes of the natural sweep: how fast the outputs narrow when something before them narrows.
+
+The sweep is itself a Lipschitz function of the ends [c, d] of its values. Along a straight path on which c
+rises and d falls, each later end moves inward by its mean slope, and these formulas enclose that slope over
+all the places that the path can reach. Every term is an inward move, so nothing cancels.
+"""
+
+from collections.abc import Callable
+from functools import cached_property, reduce
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from intsens.arithmetic import Interval, Matrix
+from intsens.arithmetic.fusion import fused, point
+from intsens.arithmetic.twin import Twin
+from intsens.network import Activation
+from intsens.propagation.wiring import Layer, Wiring, adder, with_constant
+
+
+class Inward(NamedTuple):
+    """How far the lower end rises and the upper end falls."""
+
+    rise: Interval
+    fall: Interval
+
+    def plus(self, other: "Inward") -> "Inward":
+        return Inward(self.rise + other.rise, self.fall + other.fall)
+
+
+def region(state: Twin, most: Inward) -> Twin:
+    """Where each end can be, on the way inward by up to this much."""
+    return Twin(*_region(state.lo, state.hi, *most))
+
+
+@fused
+def _region(lo: Any, hi: Any, rise: Any, fall: Any) -> tuple[Any, Any]:
+    return (lo + (rise | 0.0)) & (lo | hi), (hi - (fall | 0.0)) & (lo | hi)
+
+
+@fused
+def _below_zero(end: Any, move: Any) -> Any:
+    """The part of an end's move that happens below zero."""
+    zero = point(0.0, end)
+    return np.where(zero.precedes(end), zero, np.where(end.precedes(zero), move, move | zero))
+
+
+def through_activation(activation: Activation, z: Twin, move: Inward) -> Inward:
+    """z is the region of the ends."""
+    at_lo, at_hi = activation.slope(z.lo) * move.rise, activation.slope(z.hi) * move.fall
+    if activation.slopes[0] >= 0:
+        return Inward(at_lo, at_hi)
+    slope = activation.slope(z.outer)
+    either = (abs(slope) * (move.rise + move.fall)) | 0.0
+    rising, falling = slope.lo >= 0, slope.hi <= 0
+    return Inward(
+        np.where(rising, at_lo, np.where(falling, -at_hi, either)),
+        np.where(rising, at_hi, np.where(falling, -at_lo, either)),
+    )
+
+
+def through_product(w: Twin, x: Twin, move: Inward) -> Inward:
+    """w·x for a fixed w = [a, b], elementwise, where x is the region of the moving ends.
+
+    The ends of the product are those in `TwinMatrix.apply`. Each moves with c⁺, c⁻, d⁺ and d⁻.
+    """
+    a_plus, a_minus, b_plus, b_minus = _parts(w)
+    c_minus, d_plus = _below_zero(x.lo, move.rise), _below_zero(-x.hi, move.fall)
+    plus, minus, less = b_plus - a_plus, a_minus - b_minus, _minima(a_minus, b_plus, x, move)
+    rise = a_plus * move.rise + b_minus * move.fall + plus * c_minus + minus * d_plus - less.rise
+    fall = a_plus * move.fall + b_minus * move.rise + minus * c_minus + plus * d_plus - less.fall
+    return Inward(rise.maximum(0.0), fall.maximum(0.0))
+
+
+def _parts(w: Twin) -> tuple[Interval, ...]:
+    return tuple(part.maximum(0.0) for part in (w.lo, -w.lo, w.hi, -w.hi))
+
+
+def _minima(a_minus: Interval, b_plus: Interval, x: Twin, move: Inward) -> Inward:
+    """How far min(a⁻d⁺, b⁺c⁻) and min(a⁻c⁻, b⁺d⁺) fall."""
+    c = (-x.lo).maximum(0.0), _below_zero(x.lo, move.rise)
+    d = x.hi.maximum(0.0), _below_zero(-x.hi, move.fall)
+
+    def least(first: tuple[Interval, Interval], second: tuple[Interval, Interval]) -> Any:
+        u, v, du, dv = a_minus * first[0], b_plus * second[0], a_minus * first[1], b_plus * second[1]
+        return np.where(u.precedes(v), du, np.where(v.precedes(u), dv, du | dv))
+
+    return Inward(least(d, c), least(c, d))
+
+
+class _Slopes:
+    """`through_product` for a whole layer, as products of matrices."""
+
+    def __init__(self, layer: Layer) -> None:
+        self.layer, self.parts = layer, _parts(layer.weights)
+        self.straddling = np.flatnonzero((self.parts[1].hi > 0) & (self.parts[2].hi > 0) & layer.varies)
+
+    @cached_property
+    def positive(self) -> list[Matrix]:
+        return [self.layer.matrix(part) for part in self.parts]
+
+    @cached_property
+    def widths(self) -> list[Matrix]:
+        a_plus, a_minus, b_plus, b_minus = self.parts
+        return [self.layer.matrix(b_plus - a_plus), self.layer.matrix(a_minus - b_minus)]
+
+    def __call__(self, x: Twin, move: Inward) -> Inward:
+        # First as if no end of x were below zero, and then the difference that that makes.
+        x, (p, q) = x.map(with_constant), (with_constant(part, 0.0) for part in move)
+        a_plus, a_minus, b_plus, b_minus = self.positive
+        rise, fall = a_plus.apply(p) + a_minus.apply(q), b_minus.apply(p) + b_plus.apply(q)
+        signed = (x.lo.lo < 0).any(axis=0)
+        if signed.any() and self.layer.varies.any():
+            below = np.stack([_below_zero(x.lo, p), _below_zero(x.hi, q)])
+            plus, minus = (matrix.apply(below) for matrix in self.widths)
+            rise, fall = rise + plus[0] - minus[1], fall + minus[0] - plus[1]
+            both = ((x.lo.lo < 0) & (x.hi.hi > 0)).any(axis=0)
+            entries = self.straddling[both[self.layer.columns[self.straddling]]]
+            for start in range(0, len(entries), step := max(1, 2**16 // len(x.lo))):
+                own = entries[start : start + step]
+                columns, total = self.layer.columns[own], adder(self.layer.rows[own], self.layer.shape[0])
+                moved = Inward(p[..., columns], q[..., columns])
+                less = _minima(self.parts[1][own], self.parts[2][own], x[:, columns], moved)
+                rise, fall = rise - total.apply(less.rise), fall - total.apply(less.fall)
+        return Inward(rise.maximum(0.0), fall.maximum(0.0))
+
+
+class Narrowing:
+    """Carries slopes forward through a wiring."""
+
+    def __init__(self, wiring: Wiring) -> None:
+        self.wiring = wiring
+        self._layers: dict[int, _Slopes] = {}
+
+    def __call__(self, state: Callable[[int], Twin], start: int, seed: Inward, reach: Interval) -> Interval:
+        """The slopes of the outputs' widths, (2, rows, outputs), in two amounts that each go up to `reach`.
+
+        `reach` is (2, rows), `seed` has the slopes of value `start`, (2, rows, size), and `state` gives
+        each value where both amounts are zero.
+        """
+        moves, steps = {start: seed}, self.wiring.steps
+        for value, (op, sources) in enumerate(steps[start:], start=start + 1):
+            if not (given := [moves[source] for source in sources if source in moves]):
+                continue
+            moves[value] = move = reduce(Inward.plus, given)
+            if isinstance(op, Layer | Activation):
+                most = (part[0] * reach[0, :, None] + part[1] * reach[1, :, None] for part in move)
+                x = region(state(sources[0]), Inward(*most))
+                if isinstance(op, Activation):
+                    moves[value] = through_activation(op, x, move)
+                else:
+                    if value not in self._layers:
+                        self._layers[value] = _Slopes(op)
+                    moves[value] = self._layers[value](x, move)
+        if len(steps) not in moves:
+            return Interval(np.zeros((*reach.shape, self.wiring.sizes[-1])), precision=reach.precision)
+        return moves[len(steps)].rise + moves[len(steps)].fall

@@ -1,0 +1,85 @@
+"""The natural extension: a plain interval sweep as exact arithmetic would do it, with each end enclosed."""
+
+from collections.abc import Callable, Iterable
+from functools import reduce
+from operator import add
+from typing import Any
+
+import numpy as np
+
+from intsens.arithmetic import Interval
+from intsens.arithmetic.twin import Twin
+from intsens.network import Activation, Hinge
+from intsens.propagation.wiring import Layer, Wiring, adder, with_constant
+
+
+def image(function: Callable[[Interval], Interval], x: Twin, turns: Iterable[Any] = ()) -> Twin:
+    """The range of a continuous function. It is tight if `turns` has every turning point that matters.
+
+    An enclosure over all of x bounds the ends from outside, and values at points of x from inside.
+    """
+    points = [x.lo, x.hi, *(x.lo.maximum(turn).minimum(x.hi) for turn in turns)]
+    values, outer = [function(point) for point in points], function(x.outer)
+    least, greatest = reduce(Interval.minimum, values), reduce(Interval.maximum, values)
+    return Twin(least | outer.lower, greatest | outer.upper)
+
+
+def activate(activation: Activation, z: Twin) -> Twin:
+    if not isinstance(activation, Hinge) or activation.slopes[0] >= 0:
+        return z.map(activation)
+    values = [activation(end) for end in (z.lo, z.hi, z.lo.maximum(np.array(activation.kink)).minimum(z.hi))]
+    return Twin(reduce(Interval.minimum, values), reduce(Interval.maximum, values))
+
+
+def _step(op: Any, operands: list[Twin]) -> Twin:
+    if isinstance(op, Layer):
+        return op.twin.apply(operands[0].map(with_constant))
+    return activate(op, operands[0]) if isinstance(op, Activation) else reduce(add, operands)
+
+
+class NaturalSweep:
+    """Every value at each point x, (points, size), with all the variables at their full widths."""
+
+    def __init__(self, wiring: Wiring, x: Interval) -> None:
+        self.wiring, self.values = wiring, [Twin.point(x)]
+        for op, sources in wiring.steps:
+            self.values.append(_step(op, [self.values[source] for source in sources]))
+        self.width = self.values[-1].width
+
+    def states(self, at: np.ndarray, changed: dict[int, Twin]) -> Callable[[int], Twin]:
+        """Looks a value up among the changed ones, and otherwise at the points `at`."""
+        return lambda value: changed[value] if value in changed else self.values[value][at]
+
+    def resumed(self, at: np.ndarray, start: int, given: Twin) -> Callable[[int], Twin]:
+        """The values at the points `at` when value `start` is replaced."""
+        changed = {start: given}
+        state = self.states(at, changed)
+        for value, (op, sources) in enumerate(self.wiring.steps[start:], start=start + 1):
+            if changed.keys() & sources:
+                changed[value] = _step(op, [state(source) for source in sources])
+        return state
+
+    def sliced(self, at: np.ndarray, owner: np.ndarray, slots: np.ndarray, slices: Twin) -> Interval:
+        """The outputs' widths, (slices, len(at), outputs), when some variables are narrowed.
+
+        At the point `at[owner[m]]`, variable `slots[m]` takes each of `slices[:, m]` in turn.
+        """
+        changed: dict[int, Twin] = {}
+        state, count = self.states(at, changed), slices.shape[0]
+        for value, (op, sources) in enumerate(self.wiring.steps, start=1):
+            if changed.keys() & sources:
+                changed[value] = _step(op, [state(source) for source in sources])
+            if value not in self.wiring.layers:
+                continue
+            layer = self.wiring.layers[value]
+            member, entry = layer.entries_of(slots)
+            if len(member):  # a sum's ends are the sums of its terms' ends, so only these terms change
+                x = state(sources[0]).map(with_constant)[..., owner[member], layer.columns[entry]]
+                old, new = layer.weights[entry] * x, slices[:, member] * x
+                total = adder(owner[member] * layer.shape[0] + layer.rows[entry], len(at) * layer.shape[0])
+                lo, hi = (
+                    total.apply(d).reshape(count, len(at), -1) for d in (new.lo - old.lo, new.hi - old.hi)
+                )
+                changed[value] = state(value) + Twin(lo, hi)
+        width = state(len(self.wiring.steps)).width
+        return np.broadcast_to(width, (count, len(at), self.wiring.sizes[-1]))
