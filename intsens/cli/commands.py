@@ -1,0 +1,306 @@
+"""The subcommands. Each returns its exit status."""
+
+import os
+from collections.abc import Mapping, Sequence
+from dataclasses import replace
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+import click
+from click.core import ParameterSource
+
+import intsens
+from intsens.cli.running import (
+    EXIT_STATUS,
+    FILE,
+    FOLDER,
+    announce_compiling,
+    emit,
+    executor_for,
+    json_option,
+    searching,
+    worker_options,
+)
+
+if TYPE_CHECKING:
+    from intsens.reports.certificate import Certificate
+    from intsens.search import Search
+
+_model = click.argument("model", type=FILE)
+_inputs = click.option(
+    "--inputs",
+    type=FILE,
+    required=True,
+    metavar="TABLE",
+    help="Each input's name, lower, upper and tolerance.",
+)
+_folder = click.option(
+    "-o", "--out", type=FOLDER, required=True, metavar="DIR", help="The folder to write to."
+)
+_optional_folder = click.option("-o", "--out", type=FOLDER, metavar="DIR", help="Write DIR/certificate.json.")
+_EACH = "Give it once, or once for each output."
+
+
+@click.group(context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 100})
+@click.version_option(intsens.__version__, message="intsens %(version)s")
+def cli() -> None:
+    """Prove how sensitive a neural network is to its inputs and weights.
+
+    Exit status: 0 done or proved, 1 refuted, 2 bad input, 3 undecided, 4 internal error.
+    """
+
+
+@cli.command()
+@click.option("-o", "--out", type=FOLDER, default="intsens-demo", show_default=True, metavar="DIR")
+@json_option
+@searching
+def demo(out: Path, as_json: bool, search: "Search") -> int:
+    """Reproduce both papers, and report on a small controller."""
+    from intsens.reports.demo import run_demo
+
+    found = run_demo(out, search)
+    emit(as_json, found.summary, found.text, found.files)
+    return 0
+
+
+@cli.command()
+@_model
+@json_option
+def inspect(model: Path, as_json: bool) -> int:
+    """Show a model's layers and parameters, as intsens reads them."""
+    from intsens.reports.certificate import Model
+    from intsens.reports.inspection import description, description_text
+
+    found = description(Model.read(model))
+    emit(as_json, lambda: found, lambda: description_text(found))
+    return 0
+
+
+@cli.command()
+@_model
+@_inputs
+@click.option("--limit", multiple=True, metavar="X", help=f"The worst error that is acceptable. {_EACH}")
+@click.option("--tolerance", metavar="T", help="One tolerance for all inputs, in place of the table's.")
+@click.option(
+    "--runtime",
+    type=click.Choice(["float16", "bfloat16", "float32", "float64"], case_sensitive=False),
+    help="Add the rounding of a run in this type to the error.",
+)
+@click.option("--name", "outputs", multiple=True, metavar="NAME", help="An output's name. Give one for each.")
+@_folder
+@json_option
+@searching
+def report(model: Path, inputs: Path, limit: Sequence[str], out: Path, as_json: bool, **options: Any) -> int:
+    """Bound the effect of sensor errors: the main job.
+
+    Writes DIR/report.html and DIR/certificate.json.
+    """
+    from intsens.reports.report import report
+
+    found = report(model, inputs, limit=limit or None, **options)
+    files = found.write(out)
+    checks = [each._asdict() for each in found.checks]
+    emit(as_json, lambda: found.certificate.summary() | {"float_checks": checks}, found.__repr__, files)
+    return EXIT_STATUS[found.status]
+
+
+@cli.command()
+@click.argument("certificate", type=FILE)
+@click.option(
+    "--model",
+    "models",
+    type=FILE,
+    multiple=True,
+    metavar="MODEL",
+    help="A model that was certified. One that isn't given is looked for beside the certificate.",
+)
+@click.option("--arb", is_flag=True, help="Use only Arb, at 128 bits, on every core: no kernel and no BLAS.")
+@json_option
+@worker_options
+def check(
+    certificate: Path,
+    models: Sequence[Path],
+    arb: bool,
+    as_json: bool,
+    workers: int | None,
+    scheduler: str | None,
+) -> int:
+    """Prove a certificate's claims again, with no search.
+
+    Exits with 0 if they all hold, whatever verdict they give, and with 1 if not.
+    """
+    from intsens.reports.answers import checked_text
+    from intsens.reports.checker import check_certificate
+    from intsens.reports.layout import plain
+    from intsens.search import ProofError
+
+    if not arb:
+        announce_compiling()
+    elif not scheduler:
+        workers = workers or os.cpu_count()  # Arb holds the GIL, so threads wouldn't help
+    try:
+        with executor_for(workers, scheduler) as executor:
+            found = check_certificate(certificate, *models, arb=arb, executor=executor)
+    except ProofError as error:
+        reason = plain(error)
+        emit(as_json, lambda: {"valid": False, "reason": reason}, lambda: f"Not valid: {reason}")
+        return 1
+    emit(as_json, lambda: {"valid": True, **found.summary()}, lambda: checked_text(found, arb))
+    return 0
+
+
+@cli.command()
+@_model
+@click.option(
+    "--at", type=FILE, required=True, metavar="POINTS", help="A table with an input point in each row."
+)
+@click.option(
+    "--radius", required=True, metavar="R", help="How far each parameter may move: 0.01, 1% or a sum."
+)
+@click.option("--parts", type=click.IntRange(1), default=30, show_default=True, metavar="N", help="Slices.")
+@click.option(
+    "--extension",
+    type=click.Choice(["exact", "natural"], case_sensitive=False),
+    default="exact",
+    show_default=True,
+    help="True ranges, or plain interval evaluation.",
+)
+@_folder
+@json_option
+@searching
+def indices(
+    model: Path, at: Path, radius: str, parts: int, extension: str, out: Path, as_json: bool, search: "Search"
+) -> int:
+    """Enclose the sensitivity index of every weight and bias.
+
+    Writes DIR/indices.csv, DIR/indices.png and DIR/certificate.json.
+    """
+    from intsens.formats.tables import read_points
+    from intsens.formats.text import located
+    from intsens.formats.tolerance import Tolerance
+    from intsens.reports.answers import index_files
+    from intsens.reports.certificate import Model, certify
+    from intsens.reports.jobs import ParameterIndices
+
+    with located("--radius"):
+        reach = Tolerance.parse(radius)
+    loaded = Model.read(model)
+    question = ParameterIndices(
+        read_points(at, loaded.net.n_inputs), reach.absolute, reach.relative, parts, extension
+    )
+    if click.get_current_context().get_parameter_source("atol") is ParameterSource.DEFAULT:
+        search = search.but(atol=1e-9)  # an index isn't in the outputs' units
+    found = certify(question, [loaded], search)
+    found = replace(found, facts={"names": found.results["indices"].names})
+    return _answer(found, as_json, out, [*loaded.files, at], index_files(found))
+
+
+@cli.command()
+@_model
+@_inputs
+@click.option(
+    "--max-error", required=True, multiple=True, metavar="X", help=f"How far it may differ. {_EACH}"
+)
+@_folder
+@json_option
+@searching
+def prune(
+    model: Path, inputs: Path, max_error: Sequence[str], out: Path, as_json: bool, search: "Search"
+) -> int:
+    """Remove units, with a proved bound on what that changes.
+
+    Writes DIR/pruned.onnx and DIR/certificate.json.
+    """
+    from intsens.formats.tables import read_inputs
+    from intsens.reports.certificate import Model
+    from intsens.reports.claims import exact_limits
+    from intsens.reports.pruning import certified_pruning
+
+    loaded = Model.read(model)
+    box, limits = read_inputs(inputs, loaded.net.n_inputs).box, exact_limits(max_error, loaded.net.n_outputs)
+    found, content = certified_pruning(loaded, box, limits, search)
+    return _answer(found, as_json, out, [*loaded.files, inputs], {found.models[1].name: content})
+
+
+@cli.command()
+@_model
+@click.argument("other", type=FILE)
+@_inputs
+@click.option("--limit", multiple=True, metavar="X", help=f"The difference that is acceptable. {_EACH}")
+@_optional_folder
+@json_option
+@searching
+def compare(
+    model: Path,
+    other: Path,
+    inputs: Path,
+    limit: Sequence[str],
+    out: Path | None,
+    as_json: bool,
+    search: "Search",
+) -> int:
+    """Bound how far two networks differ over a box."""
+    from intsens.formats.tables import read_inputs
+    from intsens.reports.certificate import Model, certify
+    from intsens.reports.claims import exact_limits
+    from intsens.reports.jobs import Comparison
+
+    first, second = Model.read(model), Model.read(other)
+    box, limits = (
+        read_inputs(inputs, first.net.n_inputs).box,
+        exact_limits(limit or None, first.net.n_outputs),
+    )
+    found = certify(Comparison(box, limits), [first, second], search)
+    return _answer(found, as_json, out, [*first.files, *second.files, inputs])
+
+
+@cli.command()
+@_model
+@click.argument("property", type=FILE)
+@click.option(
+    "--vnncomp", is_flag=True, help="Print sat, unsat or unknown, and a counterexample, as VNN-COMP does."
+)
+@_optional_folder
+@json_option
+@searching
+def verify(
+    model: Path, property: Path, vnncomp: bool, out: Path | None, as_json: bool, search: "Search"
+) -> int:
+    """Prove or refute a VNN-LIB property."""
+    from intsens.formats.vnnlib import read_property
+    from intsens.reports.certificate import Model, certify
+    from intsens.reports.jobs import Verification
+
+    if vnncomp and as_json:
+        raise click.UsageError("give --vnncomp or --json, not both")
+    loaded = Model.read(model)
+    found = certify(Verification(read_property(property)), [loaded], search)
+    return _answer(found, as_json, out, [*loaded.files, property], vnncomp=vnncomp)
+
+
+def _answer(
+    found: "Certificate",
+    as_json: bool,
+    out: Path | None,
+    sources: Sequence[Path],
+    others: Mapping[str, bytes] | None = None,
+    vnncomp: bool = False,
+) -> int:
+    """Write the certificate and any other files together, and print the answer."""
+    from intsens.formats.files import write_atomically
+    from intsens.reports.answers import answer_text, vnncomp_text
+    from intsens.reports.certificate import FILE_NAME
+
+    files = (
+        {out / name: content for name, content in {**(others or {}), FILE_NAME: found.content}.items()}
+        if out
+        else {}
+    )
+    write_atomically(files, sources)
+    emit(
+        as_json,
+        found.summary,
+        lambda: (vnncomp_text if vnncomp else answer_text)(found),
+        () if vnncomp else files,
+    )
+    return EXIT_STATUS[found.status]

@@ -1,0 +1,1 @@
+"""Certificates and their checker, the report, and plots."""
