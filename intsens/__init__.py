@@ -28,7 +28,7 @@ _HOMES = {
     "analyses.tolerance_margin": "tolerance_margin",
     "analyses.difference_bound": "difference_bound",
     "analyses.verify": "verify",
-    "analyses.indices": "Indices input_indices parameter_indices",
+    "analyses.indices": "Indices function_indices input_indices parameter_indices",
     "analyses.variance_bound": "VarianceBound variance_bound",
     "analyses.prune": "Pruned prune",
     "analyses.float_enclosure": "float_enclosure rounding_error",

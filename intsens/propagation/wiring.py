@@ -64,6 +64,54 @@ class Layer:
         return TwinMatrix(weights, self.whole)
 
     @cached_property
+    def is_bias(self) -> np.ndarray:
+        return self.columns == self.shape[1] - 1
+
+    @cached_property
+    def shares(self) -> bool:
+        """Whether a variable has more than one entry."""
+        return bool(np.bincount(self.slots[self.varies]).max(initial=0) > 1)
+
+    # These take a batch of rows, each with entries of its own.
+
+    def entries(self, variables: Interval, constants: Any) -> Interval:
+        found = variables.map_ends(np.take, self.slots, axis=1, mode="clip")
+        return found if self.varies.all() else np.where(self.varies, found, constants)
+
+    def _terms(self, entries: Interval, x: Interval, transposed: bool) -> Interval:
+        if not self.dense:
+            return entries * x[:, self.rows if transposed else self.columns]
+        return entries.reshape(-1, *self.shape) * (x[:, :, None] if transposed else x[:, None])
+
+    def times(self, entries: Interval | None, x: Interval, *, transposed: bool = False) -> Interval:
+        """The matrix, or its transpose, times x. None stands for the whole range of every entry."""
+        if entries is None:
+            return (self.whole.T if transposed else self.whole).apply(x)
+        terms = self._terms(entries, x, transposed)
+        return terms.sum(2 - transposed) if self.dense else self._adders[transposed].apply(terms)
+
+    def largest_term(self, entries: Interval, x: Interval, *, transposed: bool = False) -> Interval:
+        """± the largest magnitude of a term in each sum of `times`."""
+        sizes = self._terms(entries, x, transposed).mag
+        if self.dense:
+            largest = sizes.max(2 - transposed)
+        else:
+            largest = np.zeros((len(sizes), self.shape[transposed]))
+            for row, own in zip(largest, sizes, strict=True):
+                np.maximum.at(row, self.columns if transposed else self.rows, own)
+        return Interval(-largest, largest, precision=x.precision)
+
+    def outer_product(self, y: Interval, x: Interval) -> Interval:
+        """For each entry, its row's y times its column's x."""
+        if self.dense:
+            return (y[:, :, None] * x[:, None]).reshape(len(y), -1)
+        return y[:, self.rows] * x[:, self.columns]
+
+    @cached_property
+    def _adders(self) -> tuple[Matrix, Matrix]:
+        return adder(self.rows, self.shape[0]), adder(self.columns, self.shape[1])
+
+    @cached_property
     def _by_slot(self) -> tuple[np.ndarray, np.ndarray]:
         order = np.argsort(self.slots, kind="stable")
         return order, self.slots[order]
@@ -166,7 +214,7 @@ def mapped(builder: Builder, source: int, rows: np.ndarray, columns: np.ndarray,
 
 
 def _add_layer(builder: Builder, layer: Layer, x: int, slots: np.ndarray) -> int:
-    (outputs, inputs), is_bias = layer.shape, layer.columns == layer.shape[1] - 1
+    (outputs, inputs), is_bias = layer.shape, layer.is_bias
     fixed = np.where(layer.varies, 0.0, layer.weights.outer)
     matrix = Matrix.sparse(
         fixed[~is_bias], layer.rows[~is_bias], layer.columns[~is_bias], (outputs, inputs - 1)

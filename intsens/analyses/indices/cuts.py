@@ -79,8 +79,12 @@ class Cuts:
         return np.tile(np.stack(np.divmod(np.arange(self.slices), self.parts), axis=1), count // 2)
 
     def of_box(self, sides: Twin, which: slice = slice(None)) -> Twin:
-        """The slices of the members' sides, (slices, members). The cut points are reals, so they are enclosed."""
-        numbers, width, outer = self.numbers(sides.shape[0])[which], sides.width, sides.outer
+        """The slices of the members' sides, (slices, members)."""
+        return self.part(sides, self.numbers(sides.shape[0])[which])
+
+    def part(self, sides: Twin, numbers: np.ndarray) -> Twin:
+        """Parts of sides, by number. The cut points are reals, so they are enclosed."""
+        width, outer = sides.width, sides.outer
         lo = sides.lo + width * (Interval(numbers, precision=sides.precision) / self.parts)
         hi = sides.hi - width * (Interval(self.parts - 1 - numbers, precision=sides.precision) / self.parts)
         return Twin(lo & outer, hi & outer)

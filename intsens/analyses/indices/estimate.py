@@ -41,6 +41,13 @@ class Estimate(NamedTuple):
         """Formula (1), from the width over each slice and the whole width."""
         return cls(1 - share(widths.mean(-1), width[..., None]), width, widths if keep else None)
 
+    def narrowed(self, points: np.ndarray, chosen: np.ndarray, other: "Estimate") -> "Estimate":
+        """Intersected with another estimate of the chosen cuts at some of the points."""
+        place = np.ix_(points, np.arange(self.width.shape[1]), chosen)
+        places = place, points, place
+        fields = zip(self, other, places, strict=True)
+        return Estimate(*(own if new is None else own.replace(at, own[at] & new) for own, new, at in fields))
+
 
 @dataclass(frozen=True, eq=False)
 class Question:
@@ -59,11 +66,15 @@ class Question:
         return cls(cuts, extension, pinching, Search.of(**(defaults | options)))
 
     def wide(self, estimate: Estimate, *, relative: bool = False) -> np.ndarray:
-        """Where an enclosure misses the tolerance. Exact indices are judged beside 1, or beside the largest."""
-        lo, rtol = estimate.values.lo, self.search.rtol
+        """Where an enclosure misses the tolerance.
+
+        An exact index is judged beside 1 or, if `relative`, beside itself and the output's largest index.
+        """
+        size = estimate.values.lo
         if self.extension == "exact":
-            lo, rtol = lo.max(axis=-1, keepdims=True) if relative else 1.0, EXACT_FACTOR * rtol
-        return (estimate.values.width > self.search.atol + rtol * lo) & is_positive(estimate.width)[..., None]
+            size = EXACT_FACTOR * size + size.max(axis=-1, keepdims=True) if relative else EXACT_FACTOR
+        allowed = self.search.atol + self.search.rtol * size
+        return (estimate.values.width > allowed) & is_positive(estimate.width)[..., None]
 
     def result(
         self, estimate: Estimate, natural: Interval, wide: np.ndarray, shape: tuple[int, ...], **fields: Any

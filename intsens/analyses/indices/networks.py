@@ -9,7 +9,7 @@ import numpy as np
 
 from intsens.analyses.indices.cuts import Cuts
 from intsens.analyses.indices.estimate import Estimate, Question, is_positive
-from intsens.analyses.indices.exact import Searchable, exact_indices
+from intsens.analyses.indices.exact import ExactIndices, Searchable
 from intsens.analyses.indices.natural import NaturalIndices
 from intsens.analyses.indices.result import Extension, Indices
 from intsens.analyses.indices.variables import Radii, named_groups, sides_of, tensor_slots
@@ -122,17 +122,13 @@ def _blocks(
 ) -> Iterator[tuple[Estimate, Interval]]:
     """The indices and the natural widths at a few points at a time."""
     is_natural = question.extension == "natural" or wiring.reads_once
-    natural = NaturalIndices(question, wiring) if is_natural else None
+    method = NaturalIndices(question, wiring) if is_natural else ExactIndices(question, wiring, searchable)
     step = max(1, _BLOCK // (len(question.cuts) * wiring.sizes[-1]))
     with single_blas_thread(), reporter(question.search.progress if len(x) > step else None) as report:
         for start in range(0, len(x), step):
             report(Progress("indices", start, len(x), len(x) - start))
-            block = x[start : start + step]
-            if natural:
-                estimate = natural(block)
-                yield estimate, estimate.width
-            else:
-                yield exact_indices(question, wiring, block, searchable), NaturalSweep(wiring, block).width
+            estimate = method(block := x[start : start + step])
+            yield estimate, estimate.width if is_natural else NaturalSweep(wiring, block).width
 
 
 def _joined(blocks: Iterator[tuple[Estimate, Interval]]) -> tuple[Estimate, Interval]:

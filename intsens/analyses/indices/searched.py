@@ -51,7 +51,7 @@ def searched(
     sides = []
     for inner, proved in ((attained[..., 0::2], -outer), (attained[..., 1::2], outer)):
         whole = inner.max(axis=1).lower | proved[:, 0].upper
-        each = (inner.lower | proved.upper).minimum(whole[:, None] | inner.max(axis=1, keepdims=True))
+        each = (inner.lower | proved.upper).minimum(whole[:, None])
         sides.append((whole, each[:, 1:]))
     width, widths = ((low + high).maximum(0.0) for low, high in zip(*sides, strict=True))
     widths = widths.reshape(points, len(chosen), cuts.slices, width.shape[1]).transpose(0, 3, 1, 2)
