@@ -23,7 +23,7 @@ MAX_NUMBER_BITS = 2**13  # of the numerator or the denominator of a number, read
 MAX_PARTS = 10_000  # N, the slices of one variable
 MAX_SLICES = 250_000  # of one pair, which has N²
 MAX_PAIRS = 100_000
-MAX_INDICES = 100_000_000  # points × outputs × indices in one result, times the slices of pinching curves
+MAX_INDICES = 50_000_000  # points × outputs × indices in one result, times the slices of pinching curves
 MAX_SEARCHED_SLICES = 10_000  # in one search for true ranges
 MAX_TRACED_STEPS = 20_000  # operations in a function
 

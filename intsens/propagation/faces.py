@@ -15,6 +15,7 @@ from intsens.arithmetic import Interval, Matrix
 from intsens.arithmetic.fusion import fused
 from intsens.arithmetic.twin import Twin
 from intsens.network import Activation
+from intsens.propagation.arrays import concatenate, where
 from intsens.propagation.wiring import Layer, Wiring, adder, with_constant
 
 _ROUNDS = 12
@@ -67,7 +68,7 @@ class Faces:
         fixable = self.wiring.varies & ~(self.entangled if kept is None else kept)
         side = np.zeros((len(x), len(self.wiring.varies)))
         for round_ in range(_ROUNDS):
-            slack = np.where(side != 0, box.width, 0.0) if kept is None and round_ else None
+            slack = where(side != 0, box.width, 0.0) if kept is None and round_ else None
             result, gradient = self._gradient(x, seeds, _face(side, box.lo, box.hi), slack)
             free = side == 0
             signs = np.where(gradient.lo >= 0, 1.0, np.where(gradient.hi <= 0, -1.0, 0.0)) * (free & fixable)
@@ -75,9 +76,11 @@ class Faces:
             if 1000 * np.count_nonzero(signs) <= np.count_nonzero(free):
                 break
         # A vertex attains a value. By the mean value theorem the rest of the face is no further above it.
-        vertex = _face(np.where(side == 0, np.where(gradient.mid > 0, 1.0, -1.0), side), box.lo, box.hi)
+        middle = Interval(_face(side, box.lo, box.hi).mid, precision=x.precision)
+        uphill = self._gradient(x, seeds, middle, None)[1].mid + 2.0**-30 * gradient.mid
+        vertex = _face(np.where(side == 0, np.where(uphill > 0, 1.0, -1.0), side), box.lo, box.hi)
         attained = (self._sweep(x, vertex, None)[0][-1] * seeds).sum(-1)
-        gain = np.where(side == 0, gradient * (box.outer - vertex), 0.0).sum(-1)
+        gain = where(side == 0, gradient * (box.outer - vertex), 0.0).sum(-1)
         return Reduced(attained.lower | (attained + gain).minimum((result * seeds).sum(-1)).upper, gradient)
 
     def _sweep(
@@ -144,7 +147,7 @@ class Faces:
                 adjoint = adjoint * op.slope(z)
             for source in sources:
                 adjoints[source] = adjoints[source] + adjoint if source in adjoints else adjoint
-        return values[-1], self._by_variable(np.concatenate([terms[value] for value in weights], axis=1))
+        return values[-1], self._by_variable(concatenate([terms[value] for value in weights], axis=1))
 
     def _by_variable(self, terms: Interval) -> Interval:
         """From a term for each entry of the layers that vary, the sum for each variable."""

@@ -73,7 +73,9 @@ RULES = {
     "reciprocal": Rule(lambda z: -1 / np.square(z), _NOT_ZERO),
     "sin": Rule(np.cos, turns=_waves(0.5)),
     "cos": Rule(lambda z: -np.sin(z), turns=_waves(0.0)),
-    "tan": Rule(lambda z: 1 + np.square(np.tan(z)), (lambda z: ~np.cos(z).contains(0), lambda z: z.is_empty)),
+    "tan": Rule(
+        lambda z: 1 + np.square(np.tan(z)), (lambda z: ~Interval(np.cos(z)).contains(0), lambda z: z.is_empty)
+    ),
     "arcsin": Rule(lambda z: 1 / np.sqrt(1 - np.square(z)), _within_one(strictly=False)),
     "arccos": Rule(lambda z: -1 / np.sqrt(1 - np.square(z)), _within_one(strictly=False)),
     "arctan": Rule(lambda z: 1 / (1 + np.square(z))),

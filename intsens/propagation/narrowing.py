@@ -15,6 +15,7 @@ from intsens.arithmetic import Interval, Matrix
 from intsens.arithmetic.fusion import fused, point
 from intsens.arithmetic.twin import Twin
 from intsens.network import Activation
+from intsens.propagation.arrays import stack, where
 from intsens.propagation.wiring import Layer, Wiring, adder, with_constant
 
 
@@ -54,8 +55,8 @@ def through_activation(activation: Activation, z: Twin, move: Inward) -> Inward:
     either = (abs(slope) * (move.rise + move.fall)) | 0.0
     rising, falling = slope.lo >= 0, slope.hi <= 0
     return Inward(
-        np.where(rising, at_lo, np.where(falling, -at_hi, either)),
-        np.where(rising, at_hi, np.where(falling, -at_lo, either)),
+        where(rising, at_lo, where(falling, -at_hi, either)),
+        where(rising, at_hi, where(falling, -at_lo, either)),
     )
 
 
@@ -83,7 +84,7 @@ def _minima(a_minus: Interval, b_plus: Interval, x: Twin, move: Inward) -> Inwar
 
     def least(first: tuple[Interval, Interval], second: tuple[Interval, Interval]) -> Any:
         u, v, du, dv = a_minus * first[0], b_plus * second[0], a_minus * first[1], b_plus * second[1]
-        return np.where(u.precedes(v), du, np.where(v.precedes(u), dv, du | dv))
+        return where(u.precedes(v), du, where(v.precedes(u), dv, du | dv))
 
     return Inward(least(d, c), least(c, d))
 
@@ -111,7 +112,7 @@ class _Slopes:
         rise, fall = a_plus.apply(p) + a_minus.apply(q), b_minus.apply(p) + b_plus.apply(q)
         signed = (x.lo.lo < 0).any(axis=0)
         if signed.any() and self.layer.varies.any():
-            below = np.stack([_below_zero(x.lo, p), _below_zero(x.hi, q)])
+            below = stack([_below_zero(x.lo, p), _below_zero(x.hi, q)])
             plus, minus = (matrix.apply(below) for matrix in self.widths)
             rise, fall = rise + plus[0] - minus[1], fall + minus[0] - plus[1]
             both = ((x.lo.lo < 0) & (x.hi.hi > 0)).any(axis=0)

@@ -10,6 +10,7 @@ import numpy as np
 from intsens.arithmetic import Interval
 from intsens.arithmetic.twin import Twin
 from intsens.network import Activation, Hinge
+from intsens.propagation.arrays import broadcast_to
 from intsens.propagation.wiring import Layer, Wiring, adder, with_constant
 
 
@@ -25,8 +26,9 @@ def image(function: Callable[[Interval], Interval], x: Twin, turns: Iterable[Any
 
 
 def activate(activation: Activation, z: Twin) -> Twin:
-    if not isinstance(activation, Hinge) or activation.slopes[0] >= 0:
+    if activation.slopes[0] >= 0:
         return z.map(activation)
+    assert isinstance(activation, Hinge)  # its extremes lie at the ends or at the kink
     values = [activation(end) for end in (z.lo, z.hi, z.lo.maximum(np.array(activation.kink)).minimum(z.hi))]
     return Twin(reduce(Interval.minimum, values), reduce(Interval.maximum, values))
 
@@ -82,4 +84,4 @@ class NaturalSweep:
                 )
                 changed[value] = state(value) + Twin(lo, hi)
         width = state(len(self.wiring.steps)).width
-        return np.broadcast_to(width, (count, len(at), self.wiring.sizes[-1]))
+        return broadcast_to(width, (count, len(at), self.wiring.sizes[-1]))

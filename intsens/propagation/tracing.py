@@ -24,7 +24,13 @@ def trace(function: Callable[[Any], Any], n_inputs: int, precision: int) -> tupl
     """The steps of function(x), none of them merged, and the value that holds its outputs."""
     builder = Builder(n_inputs, precision)
     x = Traced(builder, np.arange(n_inputs))
-    result = x.lift(function(x))
+    try:
+        returned = function(x)
+    except IndexError as error:
+        raise InputError(f"the function doesn't fit a box of {n_inputs} inputs: {error}") from error
+    if returned is None:
+        raise InputError("the function must return a number or a list of them, not None")
+    result = x.lift(returned)
     if result.ndim > 1 or not result.size:
         raise InputError(f"the function must return a number or a list of them, not the shape {result.shape}")
     return builder, result.gathered()
@@ -75,10 +81,7 @@ class Traced:
         return self[(0,) * self.ndim].affine(0.0, values, values.shape)
 
     def _constant(self, given: Any) -> Interval:
-        values = Interval(given, precision=self.builder.precision)
-        if not np.all(values.is_bounded & ~values.is_empty):
-            raise InputError("the function uses a constant that isn't finite")
-        return values
+        return Interval(given, precision=self.builder.precision)
 
     def affine(self, factor: Any, offset: Any, shape: tuple[int, ...] = ()) -> "Traced":
         factor, offset = self._constant(factor), self._constant(offset)
@@ -193,12 +196,12 @@ def _divide(x: Any, y: Any) -> Traced:
     return _multiply(x, np.reciprocal(y))
 
 
-def _power(x: Any, y: Any) -> Traced:
+def _power(x: Any, y: Any) -> Any:
     if not _is_constant(y):
         base = _operand(x, y)
         if isinstance(base, Interval) and np.any(base.lo <= 0):
             raise InputError("the function raises a constant that isn't positive to a power that varies")
-        return np.exp(_multiply(y, np.log(base)))  # type: ignore[call-overload]
+        return np.exp(_multiply(y, np.log(base)))
     if np.ndim(y):
         labels, exponents = np.broadcast_arrays(x.labels, np.array(y, dtype=object))
         powers = [
@@ -227,7 +230,7 @@ def _join(
     return Traced(like.builder, join([like.lift(part).labels for part in parts], *args, **options))
 
 
-def _clip(x: Traced, a_min: Any = None, a_max: Any = None) -> Any:
+def _clip(x: Any, a_min: Any = None, a_max: Any = None) -> Any:
     x = x if a_min is None else _maximum(x, a_min)
     return x if a_max is None else _UFUNCS["minimum"](x, a_max)
 
@@ -236,8 +239,12 @@ def _unary(op: Elementwise) -> Callable[[Traced], Traced]:
     return lambda x: x.step(op)
 
 
+def _moving(move: Callable[..., Any]) -> Callable[..., Traced]:
+    return lambda x, *args, **options: x.moved(move, *args, **options)
+
+
 def _pi(x: Traced) -> Interval:
-    return 4 * np.arctan(x._constant(1))
+    return Interval(np.arctan(x._constant(1))) * 4
 
 
 _UFUNCS: dict[str, Callable[..., Any]] = {
@@ -264,10 +271,7 @@ _MOVES = (
     "reshape ravel transpose swapaxes moveaxis squeeze expand_dims broadcast_to take repeat tile flip roll"
 )
 _FUNCTIONS: dict[str, Callable[..., Any]] = {
-    **{
-        name: lambda x, *args, move=getattr(np, name), **options: x.moved(move, *args, **options)
-        for name in _MOVES.split()
-    },
+    **{name: _moving(getattr(np, name)) for name in _MOVES.split()},
     **{name: partial(_join, getattr(np, name)) for name in ("stack", "concatenate", "hstack", "vstack")},
     **{name: getattr(Traced, name) for name in ("sum", "mean", "prod", "max", "min")},
     **{name: operator.attrgetter(name) for name in ("shape", "ndim", "size")},

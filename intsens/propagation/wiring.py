@@ -11,6 +11,7 @@ from intsens.arithmetic.linear import AffineMap
 from intsens.arithmetic.twin import Twin, TwinMatrix
 from intsens.errors import UnsupportedError
 from intsens.network import Activation, Affine, Divide, Linear, Network, Parameter, Sum
+from intsens.propagation.arrays import concatenate, where
 from intsens.propagation.elementwise import Activate, Product
 from intsens.propagation.program import Builder, Program
 
@@ -29,7 +30,7 @@ def runs(starts: np.ndarray, ends: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
 
 def with_constant(x: Interval, constant: float = 1.0) -> Interval:
     """Vectors with one more element, which is what a bias multiplies."""
-    return np.concatenate([x, np.full((*x.shape[:-1], 1), constant)], axis=-1)
+    return concatenate([x, np.full((*x.shape[:-1], 1), constant)], axis=-1)
 
 
 @dataclass(frozen=True, eq=False)
@@ -76,7 +77,7 @@ class Layer:
 
     def entries(self, variables: Interval, constants: Any) -> Interval:
         found = variables.map_ends(np.take, self.slots, axis=1, mode="clip")
-        return found if self.varies.all() else np.where(self.varies, found, constants)
+        return found if self.varies.all() else where(self.varies, found, constants)
 
     def _terms(self, entries: Interval, x: Interval, transposed: bool) -> Interval:
         if not self.dense:
@@ -146,7 +147,7 @@ class Wiring:
 
     @classmethod
     def of_inputs(cls, net: Network, box: Twin, varies: np.ndarray) -> Self:
-        """The variables are the inputs, as the biases of a new first layer. That layer's one input is unused."""
+        """The variables are the inputs, as the biases of a new first layer whose one input is unused."""
         table, places = _Table(box, varies, ()), np.arange(net.n_inputs)
         first = Layer((net.n_inputs, 2), places, np.ones_like(places), places, False, box, varies)
         rest = (Step(table.wire(node.op), tuple(s + 1 for s in node.sources)) for node in net.nodes)
@@ -215,7 +216,7 @@ def mapped(builder: Builder, source: int, rows: np.ndarray, columns: np.ndarray,
 
 def _add_layer(builder: Builder, layer: Layer, x: int, slots: np.ndarray) -> int:
     (outputs, inputs), is_bias = layer.shape, layer.is_bias
-    fixed = np.where(layer.varies, 0.0, layer.weights.outer)
+    fixed = where(layer.varies, 0.0, layer.weights.outer)
     matrix = Matrix.sparse(
         fixed[~is_bias], layer.rows[~is_bias], layer.columns[~is_bias], (outputs, inputs - 1)
     )
@@ -272,7 +273,7 @@ class _Table:
         rows, columns = np.r_[rows, np.arange(outputs)], np.r_[columns, np.full(outputs, inputs)]
         order = np.argsort(rows, kind="stable")
         slots = np.r_[slots, bias[0]][order]
-        lo, hi = np.concatenate([weights.lo, bias[1].lo]), np.concatenate([weights.hi, bias[1].hi])
+        lo, hi = concatenate([weights.lo, bias[1].lo]), concatenate([weights.hi, bias[1].hi])
         varies = np.r_[self.varies, False][slots]
         return Layer(
             (outputs, inputs + 1), rows[order], columns[order], slots, dense, Twin(lo, hi)[order], varies

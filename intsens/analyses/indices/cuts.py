@@ -137,4 +137,4 @@ class _Finder:
         if any(len(pair) != 2 for pair in found):
             raise InputError("pairs must be True, or a list in which each item names two different variables")
         check_limit(len(found), MAX_PAIRS, "pairs")
-        return {f"{self.names[i]} × {self.names[j]}": np.array([i, j]) for i, j in found}
+        return {" × ".join(self.names[slot] for slot in pair.tolist()): pair for pair in found}

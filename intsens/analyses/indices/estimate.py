@@ -10,6 +10,7 @@ from intsens.analyses.indices.result import Extension, Indices
 from intsens.arithmetic import Interval
 from intsens.arithmetic.fusion import fused
 from intsens.errors import InputError
+from intsens.propagation.arrays import where
 from intsens.search import Search, SearchOptions
 
 EXACT_FACTOR = 10  # an exact index may be this many times `rtol` wide, since it rests on four searched ends
@@ -22,7 +23,7 @@ def is_positive(width: Interval) -> np.ndarray:
 def share(part: Interval, whole: Interval) -> Interval:
     """part / whole, which is known to lie in [0, 1]. That is all there is to say where `whole` may be 0."""
     known = is_positive(whole)
-    return _share(part, np.where(known, 1 / np.where(known, whole, 1.0), Interval.entire()), known * 1.0)
+    return _share(part, where(known, 1 / where(known, whole, 1.0), Interval.entire()), known * 1.0)
 
 
 @fused
@@ -45,7 +46,7 @@ class Estimate(NamedTuple):
         """Intersected with another estimate of the chosen cuts at some of the points."""
         place = np.ix_(points, np.arange(self.width.shape[1]), chosen)
         places = place, points, place
-        fields = zip(self, other, places, strict=True)
+        fields: Any = zip(self, other, places, strict=True)
         return Estimate(*(own if new is None else own.replace(at, own[at] & new) for own, new, at in fields))
 
 
@@ -85,9 +86,9 @@ class Question:
             return None if x is None else x.reshape(*shape, *x.shape[1:])
 
         defined = is_positive(estimate.width)
-        ratio = np.where(defined, natural / np.where(defined, estimate.width, 1.0), Interval(1, np.inf))
+        ratio = where(defined, natural / where(defined, estimate.width, 1.0), Interval(1, np.inf))
         return Indices(
-            values=arranged(np.where(defined[..., None], estimate.values, Interval(0, 1))),
+            values=arranged(where(defined[..., None], estimate.values, Interval(0, 1))),
             names=self.cuts.names,
             defined=arranged(defined),
             wide=arranged(wide),

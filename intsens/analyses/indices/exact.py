@@ -18,6 +18,7 @@ from intsens.analyses.indices.searched import searched
 from intsens.arithmetic import Box, Interval
 from intsens.arithmetic.twin import Twin
 from intsens.formats.limits import MAX_SEARCHED_SLICES
+from intsens.propagation.arrays import concatenate, where
 from intsens.propagation.faces import Faces
 from intsens.propagation.program import Program
 from intsens.propagation.relaxation import MAX_VARIABLES
@@ -47,7 +48,8 @@ class _Job:
     ) -> tuple[Interval, Interval]:
         """The true width, and how fast it drops as each variable's two ends move inward together."""
         seeds, both = np.eye(self.faces.wiring.sizes[-1])[outputs], np.tile(np.arange(len(x)), 2)
-        box, kept = box[both] if len(box.shape) == 2 else box, kept[both] if np.ndim(kept) == 2 else kept  # type: ignore[index]
+        box = box[both] if len(box.shape) == 2 else box
+        kept = kept[both] if kept is not None and kept.ndim == 2 else kept
         maximum, gradient = self.faces(x[both], np.r_[seeds, -seeds], box, kept)
         # Where the sign is open, the maximum may lie on either side of a slice, and each side has its slope.
         rates = gradient.maximum(0.0) + (-gradient).maximum(0.0)
@@ -61,11 +63,11 @@ def _all_cuts(job: _Job, x: Interval, outputs: np.ndarray) -> Interval:
     width, rates = job.reduced(
         x, outputs, wiring.box, None if singles else np.isin(np.arange(len(wiring.varies)), cuts.slots)
     )
-    drops = (rates * np.where(wiring.varies, cuts.mean_move(wiring.box), 0.0))[:, cuts.slots]
+    drops = (rates * where(wiring.varies, cuts.mean_move(wiring.box), 0.0))[:, cuts.slots]
     if not singles:
         drops = adder(np.arange(len(cuts)).repeat(cuts.sizes), len(cuts)).apply(drops)
         width &= job.reduced(x, outputs, wiring.box, np.zeros_like(wiring.varies))[0]
-    return np.concatenate([width[:, None], drops], axis=1)
+    return concatenate([width[:, None], drops], axis=1)
 
 
 def _one_cut(job: _Job, x: Interval, outputs: np.ndarray, cut: np.ndarray) -> Interval:
@@ -74,7 +76,7 @@ def _one_cut(job: _Job, x: Interval, outputs: np.ndarray, cut: np.ndarray) -> In
     kept = np.zeros((len(x), len(wiring.varies)), dtype=bool)
     kept[job.cuts.members(cut)] = True
     rates = job.reduced(x, outputs, wiring.box, kept)[1]
-    return np.where(kept, rates * job.cuts.mean_move(wiring.box), 0.0).sum(-1)
+    return where(kept, rates * job.cuts.mean_move(wiring.box), 0.0).sum(-1)
 
 
 def _one_slice(job: _Job, x: Interval, outputs: np.ndarray, cut: np.ndarray, number: np.ndarray) -> Interval:
@@ -103,7 +105,7 @@ class ExactIndices:
         step = max(1, _ENTRIES // self.entries)
         parts = [slice(start, start + step) for start in range(0, len(at), step)]
         tasks = [(x[at[part]], *(axis[part] for axis in rest)) for part in parts]
-        found = np.concatenate(self.workers.map(task, tasks))
+        found = concatenate(self.workers.map(task, tasks))
         return found.reshape(*map(len, axes), *found.shape[1:])
 
     def __call__(self, x: Interval) -> Estimate:

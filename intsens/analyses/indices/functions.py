@@ -19,6 +19,7 @@ from intsens.errors import InputError
 from intsens.formats.limits import MAX_SEARCHED_SLICES, check_limit
 from intsens.formats.tables import box_from_salib
 from intsens.network import Sum
+from intsens.propagation.arrays import concatenate
 from intsens.propagation.elementwise import Activate
 from intsens.propagation.formulas import Formula, Unary
 from intsens.propagation.natural import activate
@@ -53,17 +54,17 @@ def function_indices(
     question = Question.of(cuts := Cuts.of(box.names, parts, groups, pairs), extension, pinching, options)
     sides, every = sides_of(box, precision)[0], np.arange(len(cuts))
     builder, result = trace(f, len(box), precision)
-    written = builder.finish(result, fold=False)
+    written = Program(tuple(builder.steps), tuple(builder.sizes), precision)
     cuts.check_size(written.sizes[-1], True)
     if extension == "exact":
         check_limit(len(cuts) * cuts.slices, MAX_SEARCHED_SLICES, "slices in one search")
     if _is_defined_by_sweep(written, box):
-        natural = _sweep(written, sides[None]).width
+        natural = _sweep(written, sides[None])[-1].width
     elif extension == "exact":
         natural = Interval(np.zeros((1, written.sizes[-1])), np.inf, precision=precision)
     else:
         raise InputError(
-            'the function is defined on the box, but plain interval evaluation leaves its domain; use extension="exact"'
+            'the function is defined, but plain interval evaluation leaves its domain; use extension="exact"'
         )
     if extension == "exact":
         nothing = sides.lo[None, :0]
@@ -73,7 +74,7 @@ def function_indices(
     return question.result(estimate, natural, question.wide(estimate), ())
 
 
-def _sweep(program: Program, x: Twin) -> Twin:
+def _sweep(program: Program, x: Twin) -> list[Twin]:
     values = [x]
     for op, sources in program.steps:
         operands = [values[source] for source in sources]
@@ -85,7 +86,7 @@ def _sweep(program: Program, x: Twin) -> Twin:
             values.append(activate(op.activation, *operands))
         else:
             values.append(reduce(add, operands) if isinstance(op, Sum) else op(*operands))
-    return values[-1]
+    return values
 
 
 def _sliced(program: Program, cuts: Cuts, sides: Twin) -> Interval:
@@ -98,24 +99,18 @@ def _sliced(program: Program, cuts: Cuts, sides: Twin) -> Interval:
             cuts.of_box(sides[slots]),
         )
         place = slice(None), owner, slots
-        found.append(
-            _sweep(
-                program, Twin(boxes.lo.replace(place, slices.lo), boxes.hi.replace(place, slices.hi))
-            ).width
-        )
-    return np.concatenate(found, axis=1).T
+        boxes = Twin(boxes.lo.replace(place, slices.lo), boxes.hi.replace(place, slices.hi))
+        found.append(_sweep(program, boxes)[-1].width)
+    return concatenate(found, axis=1).T
 
 
 def _faults(program: Program, boxes: Interval) -> tuple[np.ndarray, np.ndarray]:
     """For each box, the first step that may leave its domain, or 0; and whether one certainly does."""
-    values, first, certain = (
-        program.sweep(boxes),
-        np.zeros(len(boxes), dtype=int),
-        np.zeros(len(boxes), dtype=bool),
-    )
+    values = _sweep(program, Twin.of(boxes))
+    first, certain = np.zeros(len(boxes), dtype=int), np.zeros(len(boxes), dtype=bool)
     for value, (op, sources) in enumerate(program.steps, start=1):
         if isinstance(op, Unary) and op.rule.domain:
-            inside, outside = (test(values[sources[0]]) for test in op.rule.domain)
+            inside, outside = (test(values[sources[0]].outer) for test in op.rule.domain)
             first = np.where((first == 0) & ~inside.all(axis=1), value, first)
             certain |= (first == value) & outside.any(axis=1)
     return first, certain
@@ -130,7 +125,8 @@ def _is_defined_by_sweep(program: Program, box: Box) -> bool:
         first, certain = _faults(program, boxes)
         if not first.any():
             return round_ == 0
-        lo, hi, boxes, certain, first = (part[first > 0] for part in (lo, hi, boxes, certain, first))
+        left = first > 0
+        lo, hi, boxes, certain, first = lo[left], hi[left], boxes[left], certain[left], first[left]
         if certain.any() or len(lo) > _DOMAIN_BOXES * len(box):
             break
         lo, hi, _ = children(lo, hi, _culprits(program, boxes, first, (hi - lo) / scale))
@@ -140,7 +136,7 @@ def _is_defined_by_sweep(program: Program, box: Box) -> bool:
     sides = [f"{box.names[i]} in {hull[i]:.6g}" for i in (narrowed if len(narrowed) else range(len(box)))][:8]
     assert isinstance(op, Unary)
     what = "a division" if op.name == "reciprocal" else op.name
-    claim = "is undefined where" if certain.any() else "may be undefined somewhere with"
+    claim = "is undefined within" if certain.any() else "may be undefined within"
     raise InputError(f"the function {claim} {', '.join(sides)}, because of {what}")
 
 

@@ -11,6 +11,7 @@ from intsens.analyses.indices.cuts import Cuts
 from intsens.analyses.indices.estimate import Estimate, Question, is_positive, share
 from intsens.analyses.indices.slopes import LayerSlopes
 from intsens.arithmetic import Interval
+from intsens.propagation.arrays import concatenate, where
 from intsens.propagation.narrowing import Narrowing
 from intsens.propagation.natural import NaturalSweep
 from intsens.propagation.wiring import Wiring
@@ -69,11 +70,11 @@ class NaturalIndices:
 
         def joined(field: int) -> Interval:
             rows = [found[start : start + count] for start in range(0, len(found), count)]
-            return np.concatenate([np.concatenate([part[field] for part in row], 2) for row in rows])[
+            return concatenate([concatenate([part[field] for part in row], 2) for row in rows])[
                 :, :, self.back
             ]
 
-        width = np.concatenate([part.width for part in found[::count]])
+        width = concatenate([part.width for part in found[::count]])
         return Estimate(joined(0), width, None if found[0].pinching is None else joined(2))
 
 
@@ -83,7 +84,7 @@ def _task(job: _Job, x: Interval, chosen: np.ndarray, until: float) -> Estimate:
     width = sweep.width
     at, cut = np.arange(len(x)).repeat(len(chosen)), np.tile(chosen, len(x))
     if job.pinching:
-        widths = np.concatenate(list(_sliced(sweep, cuts, at, cut)), axis=1)
+        widths = concatenate(list(_sliced(sweep, cuts, at, cut)), axis=1)
         return Estimate.of_slices(
             widths.reshape(cuts.slices, len(x), len(chosen), -1).transpose(1, 3, 2, 0), width, True
         )
@@ -98,7 +99,7 @@ def _task(job: _Job, x: Interval, chosen: np.ndarray, until: float) -> Estimate:
 
     home, entry = (part[cuts.slots[cuts.starts[cut]]] for part in job.wiring.places)
     home = np.where(cuts.sizes[cut] > 1, -1, home)
-    drops = np.where((home == 0)[:, None], 0.0, width[at] | 0.0)
+    drops = where((home == 0)[:, None], 0.0, width[at] | 0.0)
     for value in np.unique(home[home > 0]) if width.is_bounded.all() else ():
         slopes = LayerSlopes(sweep, job.narrowing, cuts, value)
         if len(own := np.flatnonzero((home == value) & (entry >= 0))):
@@ -112,7 +113,7 @@ def _task(job: _Job, x: Interval, chosen: np.ndarray, until: float) -> Estimate:
             break
     if means:
         missed = missed[: sum(map(len, means))]
-        drops = drops.replace(missed, drops[missed] & (width[at[missed]] - np.concatenate(means)))
+        drops = drops.replace(missed, drops[missed] & (width[at[missed]] - concatenate(means)))
     return Estimate(share(drops.reshape(len(x), len(chosen), -1).swapaxes(1, 2), width[..., None]), width)
 
 
@@ -125,6 +126,6 @@ def _sliced(sweep: NaturalSweep, cuts: Cuts, at: np.ndarray, cut: np.ndarray) ->
         owner, slots = cuts.members(cut[start : start + step])
         parts = [slice(first, first + at_once) for first in range(0, cuts.slices, at_once)]
         own = at[start : start + step]
-        yield np.concatenate(
+        yield concatenate(
             [sweep.sliced(own, owner, slots, cuts.of_box(wiring.box[slots], part)) for part in parts]
         )

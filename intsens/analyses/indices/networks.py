@@ -19,6 +19,7 @@ from intsens.errors import InputError
 from intsens.network import Network
 from intsens.network.threads import single_blas_thread
 from intsens.propagation import derived
+from intsens.propagation.arrays import concatenate, where
 from intsens.propagation.natural import NaturalSweep
 from intsens.propagation.wiring import Wiring
 from intsens.search import Progress, SearchOptions
@@ -132,11 +133,11 @@ def _blocks(
 
 
 def _joined(blocks: Iterator[tuple[Estimate, Interval]]) -> tuple[Estimate, Interval]:
-    fields = zip(*((*estimate, natural) for estimate, natural in blocks), strict=True)
-    *joined, natural = (
-        parts[0] if len(parts) == 1 or parts[0] is None else np.concatenate(parts) for parts in fields
+    values, width, pinching, natural = zip(
+        *((*estimate, natural) for estimate, natural in blocks), strict=True
     )
-    return Estimate(*joined), natural
+    curves = None if pinching[0] is None else concatenate(pinching)
+    return Estimate(concatenate(values), concatenate(width), curves), concatenate(natural)
 
 
 def _reduced(blocks: Iterator[tuple[Estimate, Interval]], how: str) -> tuple[Estimate, Interval]:
@@ -147,7 +148,7 @@ def _reduced(blocks: Iterator[tuple[Estimate, Interval]], how: str) -> tuple[Est
     for estimate, natural in blocks:
         defined = is_positive(estimate.width)[..., None]
         fields = estimate.values, estimate.width[..., None], natural[..., None]
-        parts = [over(np.where(defined, field, 0.0), 0, keepdims=True) for field in fields]
+        parts = [over(where(defined, field, 0.0), 0, keepdims=True) for field in fields]
         totals, count = list(map(combine, totals, parts)) if totals else parts, count + defined.sum(axis=0)
     values, width, natural = totals if how == "max" else (total / np.maximum(count, 1) for total in totals)
     return Estimate(values.minimum(1.0), width[..., 0]), natural[..., 0]

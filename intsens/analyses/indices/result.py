@@ -60,7 +60,7 @@ class Indices:
 
     @property
     def ranks(self) -> np.ndarray:
-        """1 for the largest index. Enclosures that overlap, directly or through others, share a rank."""
+        """1 for the largest index. Enclosures that overlap, even through others, share a rank."""
         order = np.argsort(-self.values.hi, axis=-1, kind="stable")
         lo, hi = (np.take_along_axis(end, order, -1) for end in (self.values.lo, self.values.hi))
         apart = hi < np.roll(np.minimum.accumulate(lo, axis=-1), 1, axis=-1)
@@ -71,7 +71,7 @@ class Indices:
         return ranks
 
     def place(self, output: int = 0, point: int | None = None) -> tuple[int, ...]:
-        """Where in `values` an output's indices are. Points count row by row; a single one needs no number."""
+        """Where in `values` an output's indices are. Points count row by row; a lone one needs none."""
         *shape, outputs = self.defined.shape
         count = math.prod(shape)
         if point is None and count > 1:

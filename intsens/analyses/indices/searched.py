@@ -2,12 +2,14 @@
 
 from dataclasses import dataclass
 from fractions import Fraction
+from typing import Any
 
 import numpy as np
 
 from intsens.analyses.indices.estimate import EXACT_FACTOR, Estimate, Question
 from intsens.analyses.questions import proved_range
 from intsens.arithmetic import Box, Interval
+from intsens.propagation.arrays import broadcast_to, concatenate
 from intsens.propagation.program import Program
 from intsens.search import Problem, TwoSided
 from intsens.search.goals import Standing
@@ -25,20 +27,19 @@ class _OfTheWhole:
         by_point = widths.reshape(self.points, -1, widths.shape[1])
         whole = np.broadcast_to(by_point.max(axis=1, keepdims=True), by_point.shape).reshape(widths.shape)
         # Four ends each add their gap to an index. The absolute tolerance is the index's, so it scales too.
-        gaps = (standing.atol + EXACT_FACTOR * standing.rtol) / 4 * whole
+        gaps: Any = (standing.atol + EXACT_FACTOR * standing.rtol) / 4 * whole
         return TwoSided().levels(standing._replace(rtol=0.0, atol=gaps))[0], whole
 
 
 def searched(
     question: Question, program: Program, box: Box, slots: np.ndarray, chosen: np.ndarray, x: Interval
 ) -> Estimate:
-    """The indices of the chosen cuts. The program takes the variables `slots`, in `box`, and then a row of x."""
+    """The chosen cuts' indices. The program takes the variables `slots`, in `box`, and then a row of x."""
     cuts, points = question.cuts, len(x)
     lower, upper = _roots(question, box, slots, chosen, program.precision)
     count = len(lower)
     lower, upper = (
-        np.concatenate([np.tile(end, (points, 1)), x.map_ends(np.repeat, count, 0)], 1)
-        for end in (lower, upper)
+        concatenate([np.tile(end, (points, 1)), x.map_ends(np.repeat, count, 0)], 1) for end in (lower, upper)
     )
     problem = Problem.two_sided(program, lower, upper)
     search = question.search

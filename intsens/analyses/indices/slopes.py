@@ -13,6 +13,7 @@ from intsens.analyses.indices.cuts import Cuts
 from intsens.arithmetic import Interval
 from intsens.arithmetic.twin import Twin
 from intsens.network import Activation
+from intsens.propagation.arrays import concatenate, stack
 from intsens.propagation.narrowing import Inward, Narrowing, region, through_activation, through_product
 from intsens.propagation.natural import NaturalSweep, activate
 from intsens.propagation.wiring import adder, with_constant
@@ -42,8 +43,8 @@ class LayerSlopes:
         self.rows_at_once = max(1, _NUMBERS // max(sweep.wiring.sizes[value:]))
 
     def of_shared(self, at: np.ndarray, slots: np.ndarray) -> Interval:
-        """Variables that each serve many neurons, as in a convolution. The two amounts are their own ends'."""
-        return np.concatenate([self._of_shared(at[part], slots[part]) for part in self._batches(len(at))])
+        """Variables that each serve many neurons, as in a convolution. Slopes are in their own two ends."""
+        return concatenate([self._of_shared(at[part], slots[part]) for part in self._batches(len(at))])
 
     def _of_shared(self, at: np.ndarray, slots: np.ndarray) -> Interval:
         layer, sides = self.layer, self.sweep.wiring.box[slots]
@@ -55,7 +56,7 @@ class LayerSlopes:
         total = adder(owner * layer.shape[0] + layer.rows[entry], len(at) * layer.shape[0])
         seed = Inward(*(total.apply(part).reshape(2, len(at), -1) for part in terms))
         mean = self.cuts.mean_move(sides)
-        slopes = self.narrowing(self.sweep.states(at, {}), self.value, seed, np.stack([mean * 2] * 2))
+        slopes = self.narrowing(self.sweep.states(at, {}), self.value, seed, stack([mean * 2] * 2))
         return (slopes[0] + slopes[1]) * mean[:, None]
 
     def of_own(self, at: np.ndarray, entries: np.ndarray, misses: Misses, refine: bool) -> Interval:
@@ -85,7 +86,7 @@ class LayerSlopes:
                 cells = self._by_cells(moves[:, left], sites[where], reach[:, where] / grid)
                 better = better.replace(left, better[left] & cells)
             found.append(better)
-        return drops.replace(missed, np.concatenate(found)) if found else drops
+        return drops.replace(missed, concatenate(found)) if found else drops
 
     def _slice_moves(self, weights: Twin, x: Twin, z: Twin, at: np.ndarray, neurons: np.ndarray) -> Interval:
         """How far each slice moves its neuron's ends inward, (2, items, slices)."""
@@ -95,8 +96,8 @@ class LayerSlopes:
             moved = new + Twin(z.lo[own] - old.lo, z.hi[own] - old.hi)
             moved = activate(self.activation, moved) if self.activation else moved
             before = self.sweep.values[self.site][at[own], neurons[own]]
-            moves.append(np.stack([(moved.lo - before.lo).T, (before.hi - moved.hi).T]).maximum(0.0))
-        return np.concatenate(moves, axis=1)
+            moves.append(stack([(moved.lo - before.lo).T, (before.hi - moved.hi).T]).maximum(0.0))
+        return concatenate(moves, axis=1)
 
     def _by_cells(self, moves: Interval, sites: np.ndarray, sides: np.ndarray) -> Interval:
         """The mean drop, from the mean value form about the least corner of each cell.
@@ -126,7 +127,7 @@ class LayerSlopes:
         return adder(firsts // parts, len(sites)).apply(total.T).T / parts
 
     def _expansions(self, sites: np.ndarray, corner: np.ndarray | None, reach: np.ndarray) -> Interval:
-        """For each site, the slopes in its two ends, (2, sites, outputs). From a corner, also the drop there."""
+        """The slopes in each site's two ends, (2, sites, outputs). From a corner, also the drop there."""
         found, size = [], self.layer.shape[0]
         for part in self._batches(len(sites)):
             at, neurons = np.divmod(sites[part], size)
@@ -140,8 +141,8 @@ class LayerSlopes:
             slopes = self.narrowing(
                 state, self.site, seed, Interval(0, reach[:, part], precision=self.precision)
             )
-            found.append(np.stack([*slopes, *drop]))
-        return np.concatenate(found, axis=1)
+            found.append(stack([*slopes, *drop]))
+        return concatenate(found, axis=1)
 
     def _batches(self, count: int) -> list[slice]:
         return [slice(start, start + self.rows_at_once) for start in range(0, count, self.rows_at_once)]

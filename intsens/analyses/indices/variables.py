@@ -10,6 +10,7 @@ from intsens.arithmetic import Box, Interval, to_exact
 from intsens.arithmetic.twin import Twin
 from intsens.errors import InputError
 from intsens.network import Linear, Network
+from intsens.propagation.arrays import concatenate
 
 
 def sides_of(box: Box, precision: int) -> tuple[Twin, np.ndarray]:
@@ -73,7 +74,7 @@ def _linked(rows: np.ndarray, slots: np.ndarray, outputs: int) -> list[np.ndarra
 
 
 class Radii:
-    """Each parameter θ ranges over θ ± (radius + relative·|θ|). One that is an interval grows at both ends."""
+    """A parameter θ ranges over θ ± (radius + relative·|θ|). One that is an interval grows at both ends."""
 
     def __init__(self, net: Network, radius: Any, relative: Any) -> None:
         self.net = net
@@ -90,7 +91,7 @@ class Radii:
             lower.append(own.lo - (radius + relative * abs(own.lo)))
             upper.append(own.hi + (radius + relative * abs(own.hi)))
             varies.append(~own.outer.is_point | (radius.hi > 0) | ((relative.hi > 0) & (own.outer.mag > 0)))
-        sides = Twin(np.concatenate(lower), np.concatenate(upper))
+        sides = Twin(concatenate(lower), concatenate(upper))
         if not sides.outer.is_bounded.all():
             raise InputError("a radius is too large for the parameters to stay finite")
         return sides, np.concatenate(varies)
@@ -134,7 +135,7 @@ def _by_tensor(net: Network, given: Any, what: str) -> list[np.ndarray]:
 
 def _numbers(given: Any, what: str) -> np.ndarray:
     if isinstance(given, np.ndarray) and given.dtype.kind in "fiu":
-        amounts, finite = given, np.isfinite(given).all()
+        amounts, finite = given, bool(np.isfinite(given).all())
     else:
         amounts = np.vectorize(to_exact, otypes=[object])(np.array(given, dtype=object))
         finite = not any(isinstance(amount, float) for amount in amounts.flat)
