@@ -51,7 +51,7 @@ def _difference(certificate: Certificate, question: Comparison) -> Section:
     header = ["Output", "Attained", "Proved at most", "Limit", "Verdict"][: len(rows[0])]
     witnesses = [
         _point(
-            f"Witness that y{o} passes its limit", question.box.names, certificate.witnesses["difference"][o]
+            f"Witness that y{o} exceeds its limit", question.box.names, certificate.witnesses["difference"][o]
         )
         for o, verdict in enumerate(verdicts)
         if verdict == "refuted"

@@ -46,13 +46,15 @@ class Findings:
     ) -> None:
         """State an enclosure, with room for the `noise` that another machine's rounding may add.
 
-        The slack takes no end past `least` or `most`. It only widens, so its own rounding can't be unsound.
+        A tuple gives the noise below and above. The slack takes no end past `least` or `most`. It only
+        widens, so its own rounding can't be unsound.
         """
         lo, hi = self.proved[name] = Claim(np.asarray(value.lo), np.asarray(value.hi))
         if not np.all(lo <= hi):
             raise ProofError(f"the two sides of {name!r} contradict each other")
+        below, above = noise if isinstance(noise, tuple) else (noise, noise)
         with np.errstate(all="ignore"):
-            lower, upper = lo - (SLACK * abs(lo) + noise), hi + (SLACK * abs(hi) + noise)
+            lower, upper = lo - (SLACK * abs(lo) + below), hi + (SLACK * abs(hi) + above)
         self.stated[name] = Claim(
             np.where(lo >= least, np.fmax(lower, least), np.fmax(lower, -np.inf)),
             np.where(hi <= most, np.fmin(upper, most), np.fmin(upper, np.inf)),

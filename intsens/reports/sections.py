@@ -1,5 +1,6 @@
 """What the report says. Every proved number here is read from the certificate's claims."""
 
+from collections import defaultdict
 from collections.abc import Callable, Iterator, Sequence
 from typing import Any
 
@@ -14,6 +15,7 @@ from intsens.reports.sensitivity import PARTS, Sensitivity
 MOST_ROWS = 16  # with more inputs than this, a table has only the leading ones
 _LEADING_ROWS = 6
 _MOST_OUTPUTS = 16  # that get tables of their own
+_MOST_WITNESSES = 3  # whose inputs are listed
 _PROFILE_BARS = 800
 _ABOUT = {
     "verdict": "The worst error is the greatest gap between {}, for any true value in the box and any "
@@ -130,7 +132,7 @@ class _Sections:
     def verdict(self) -> Section:
         question, claims, verdicts = self.question, self.claims, self.certificate.verdicts
         lower, upper = claims["total_error" if question.runtime else "error"]
-        header = ["Output", "Proved at most", "Attained"]
+        header = ["Output", "Proved at most", "At least" if question.runtime else "Attained"]
         rows = [[name, up(upper[o], 6), down(lower[o], 6)] for o, name in enumerate(self.outputs)]
         marks: Any = ceilings(question.limits).tolist() if question.limits else [None] * len(rows)
         if question.limits:
@@ -138,50 +140,62 @@ class _Sections:
             for row, verdict, limit in zip(rows, verdicts, question.limits, strict=True):
                 row[1:1] = verdict, given(limit)
         drawn = [bars([(0, upper[o])], [(0, lower[o])], marks[o])[0] for o in range(len(rows))]
-        refuted = [o for o, verdict in enumerate(verdicts) if verdict == "refuted"]
         gap = "the output at the reading and the output at the true value"
         if question.runtime:
             gap = f"a {question.runtime} run at the reading and the exact output at the true value"
         return Section(
             "Verdict" if question.limits else "Worst error",
             _ABOUT["verdict"].format(gap),
-            [Table(header, rows, bars=drawn), *map(self._witness, refuted[:_MOST_OUTPUTS])],
+            [Table(header, rows, bars=drawn), *self._witnesses()],
             [*self._undecided(), *self._margin()],
         )
 
-    def _witness(self, o: int) -> Table:
-        true, reading = self.certificate.witnesses["error"][o].tolist()
-        count = len(true) if len(true) <= MOST_ROWS else _LEADING_ROWS
-        rows = [[self.labels[i], repr(true[i]), repr(reading[i])] for i in range(count)]
-        lower, upper = (end[o] for end in self.claims["witness_outputs"])
-        rows.append(
-            [f"→ {self.outputs[o]}", *(span(a, b, digits=7) for a, b in zip(lower, upper, strict=True))]
-        )
-        note = f"The certificate has all {len(true):,} inputs of the witness." * (count < len(true))
-        return Table(
-            ["Input", "True value", "Reading"], rows, f"Witness that {self.outputs[o]} passes its limit", note
-        )
+    def _witnesses(self) -> Iterator[Table]:
+        refuted = [o for o, verdict in enumerate(self.certificate.verdicts) if verdict == "refuted"]
+        listed = refuted[:_MOST_WITNESSES] if len(self.names) <= MOST_ROWS else []
+
+        def outputs(o: int) -> list[str]:
+            ends = zip(*(end[o] for end in self.claims["witness_outputs"]), strict=True)
+            return [span(*pair, digits=7) for pair in ends]
+
+        for o in listed:
+            inputs = zip(self.labels, *self.certificate.witnesses["error"][o], strict=True)
+            rows = [[label, f"≈ {true:.9g}", f"≈ {reading:.9g}"] for label, true, reading in inputs]
+            rows.append([f"{self.outputs[o]}, the output", *outputs(o)])
+            yield Table(
+                ["Input", "True value", "Reading"], rows, f"Witness that {self.outputs[o]} exceeds its limit"
+            )
+        if rest := refuted[len(listed) :]:
+            yield Table(
+                ["Output", "At the true value", "At the reading"],
+                [[self.outputs[o], *outputs(o)] for o in rest],
+                "Witnesses that exceed a limit",
+                "The certificate has the inputs of each witness.",
+            )
 
     def _undecided(self) -> Iterator[str]:
+        runtime, reasons = self.question.runtime, defaultdict(list)
+        advice = worded(self.certificate.notes["error"])
         for o, verdict in enumerate(self.certificate.verdicts):
-            if verdict != "undecided":
-                continue
-            name, limit = self.outputs[o], (self.question.limits or ())[o]
-            lower = self.claims["error"].lower[o]
-            if self.question.runtime and self.claims["rounding"].upper[o] == np.inf:
-                yield f"{name} is undecided: a {self.question.runtime} run may overflow."
-            elif self.question.runtime and float(lower + self.claims["rounding"].upper[o]) > limit:
-                yield f"{name} is undecided: rounding may decide it. Raise the limit, or run in a wider type."
-            else:
-                advice = self._searched("error", "its worst error")
-                yield " ".join([f"{name} is undecided: the limit lies between the two sides.", *advice])
+            if verdict == "undecided":
+                rounding = self.claims["rounding"].upper[o] if runtime else 0.0
+                if rounding == np.inf:
+                    reason = f"a {runtime} run may overflow"
+                elif runtime and self.claims["error"].lower[o] + rounding > ceilings(self.question.limits)[o]:
+                    reason = "rounding may decide it. Raise the limit, or run in a wider type"
+                elif advice.startswith("converged"):
+                    reason = "the limit lies between two sides that have converged. Raise the limit"
+                else:
+                    reason = f"the limit lies between the two sides. The search had {advice}"
+                reasons[reason].append(self.outputs[o])
+        return (f"Undecided for {', '.join(names)}: {reason}." for reason, names in reasons.items())
 
     def _margin(self) -> Iterator[str]:
         if "tolerance_margin" in self.claims:
             safe, unsafe = self.claims["tolerance_margin"]
             real = " in real arithmetic" if self.question.runtime else ""
             parts = [f"every limit is met{real} at {down(safe, 3)} times the tolerances"] * bool(safe > 0)
-            parts += [f"a limit is passed at {up(unsafe, 3)} times the tolerances"] * bool(unsafe < np.inf)
+            parts += [f"a limit is exceeded at {up(unsafe, 3)} times the tolerances"] * bool(unsafe < np.inf)
             yield from [f"Margin: {', and '.join(parts)}."] if parts else []
 
     def budget(self) -> Section:

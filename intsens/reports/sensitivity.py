@@ -25,7 +25,6 @@ from intsens.formats.text import quoted
 from intsens.formats.tolerance import Tolerance, widened
 from intsens.network import Network
 from intsens.reports.claims import (
-    SLACK,
     Claims,
     Findings,
     against,
@@ -44,6 +43,7 @@ _FEW_INPUTS = 16  # with more, the margin and exact-range indices would cost mor
 _WORK = 2 * 10**7  # boxes for one quantity, times the size of the network
 _MOST_BOXES = 4000
 _LOOSE_SLACK = 2.0**-12  # for a bound from a relaxation whose float choices aren't recorded
+_SUM_NOISE = 2.0**-34  # of the largest derivative, for one in which terms cancel
 _AIM = 1 - 2.0**-20  # of a limit, so that the slack has room below it
 
 
@@ -92,7 +92,7 @@ class Sensitivity:
         [net], box, precision = nets, self.table.box, found.precision
         check_count(box.names, net.n_inputs, "inputs")
         check_count(self.outputs, net.n_outputs, "output names")
-        size = net.n_parameters + 40 * sum(net.sizes)
+        size = net.n_parameters + 40 * sum(net.sizes) + 20 * net.n_inputs**2  # a derivative per input
         boxes = found.search.max_boxes or min(_MOST_BOXES, 1 + _WORK // size)
         search = found.search.but(max_boxes=boxes)
         options: Any = {"precision": precision, "search": search}
@@ -106,8 +106,7 @@ class Sensitivity:
             self._errors(found, net, search, formula, rounding, noise)
         _claim_range(found, "output", output_range(net, box, **options), noise)
         slopes = jacobian_range(net, self.readings, **options)
-        steepest = np.nan_to_num(np.maximum(slopes.inner.least.mig, slopes.inner.greatest.mig))
-        slope_noise = SLACK * steepest.max(axis=1, keepdims=True)
+        slope_noise = _SUM_NOISE * _attained_size(slopes)
         _claim_range(found, "derivative", slopes, slope_noise)
         found.claim("derivative_formula", formula, least=0.0)
         self._estimates(found, net, slope_noise)
@@ -193,7 +192,7 @@ class Sensitivity:
         """Formulas (7) and (8) at the centre of the box."""
         if allowed := self.table.tolerances:
             value = linear_error(net, self.centre, allowed, precision=found.precision)
-            found.claim("linear_error", value, SLACK * found.stated["error"].lower, 0.0)
+            found.claim("linear_error", value, _SUM_NOISE * found.stated["error"].lower, 0.0)
         if self.sigmas:
             value = linear_variance(net, self.centre, self.sigmas, precision=found.precision)
             found.claim(
@@ -231,11 +230,18 @@ def _largest(tolerance: Tolerance, x: Any) -> Fraction:
     return max(map(abs, tolerance.errors(x)))
 
 
+def _attained_size(result: Range) -> np.ndarray:
+    """The greatest magnitude attained along the last axis."""
+    sizes = np.maximum(result.inner.least.mig, result.inner.greatest.mig)
+    return np.nan_to_num(sizes).max(axis=-1, keepdims=True)
+
+
 def _claim_range(found: Findings, name: str, result: Range, noise: np.ndarray) -> None:
     """The least and the greatest value, each between a proved end and an attained one."""
     outer, least, greatest = result.outer, result.inner.least, result.inner.greatest
     # A witness's enclosure is as wide as its rounding, which another machine may move by as much.
-    blur = np.fmin(np.fmax(least.width, greatest.width), noise / _LOOSE_SLACK)
-    found.claim(f"{name}_min", outer & Interval(outer, least), noise + blur)
-    found.claim(f"{name}_max", outer & Interval(greatest, outer), noise + blur)
+    # A kink widens it too, and the cap keeps that out.
+    blur = np.fmin(2 * np.fmax(least.width, greatest.width), _LOOSE_SLACK * _attained_size(result))
+    found.claim(f"{name}_min", outer & Interval(outer, least), (noise, noise + blur))
+    found.claim(f"{name}_max", outer & Interval(greatest, outer), (noise + blur, noise))
     found.notes[name] = result.advice

@@ -183,7 +183,7 @@ def test_compare(run):
     status, found = run("compare model.onnx other.onnx --inputs inputs.csv --json")
     assert status == 0 and found["claims"]["difference"]["upper"] == pytest.approx([0.25, 0], abs=1e-6)
     status, text = run("compare model.onnx other.onnx --inputs inputs.csv --limit 0.2 -o out")
-    assert status == 1 and "Witness that y0 passes its limit" in text
+    assert status == 1 and "Witness that y0 exceeds its limit" in text
     assert run("check out/certificate.json --model other.onnx --model model.onnx")[0] == 0
     assert run("check out/certificate.json --model model.onnx") == (
         2,

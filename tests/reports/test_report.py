@@ -60,7 +60,7 @@ def test_every_claim_about_a_linear_network_is_its_known_value():
     ("limit", "runtime", "status", "words"),
     [
         ("0.12001", None, "proved", "Margin: every limit is met at 1 times"),
-        ("0.11999", None, "refuted", "Witness that y0 passes its limit"),
+        ("0.11999", None, "refuted", "Witness that y0 exceeds its limit"),
         ("0.12", None, "undecided", "the limit lies between"),
         ("0.12001", "float32", "proved", "Rounding in float32"),
         ("0.12001", "float16", "undecided", "rounding may decide"),
@@ -79,7 +79,7 @@ def test_possible_overflow_is_undecided():
     assert found.status == "undecided" and "may overflow" in repr(found)
 
 
-def test_a_witness_meets_the_question_and_passes_the_limit(found):
+def test_a_witness_meets_the_question_and_exceeds_the_limit(found):
     (x, reading), table = found.certificate.witnesses["error"][1], found.certificate.question.table
     assert table.box.contains(x)
     assert all(
@@ -166,6 +166,7 @@ def _wide_report(n_inputs):
 
 def test_many_inputs_give_a_short_report_in_which_names_stay_text():
     found = _wide_report(784)
+    assert "The certificate has the inputs of each witness" in repr(found)
     assert len(found.html()) < 100_000 and len(repr(found).splitlines()) < 150
     assert "None of the other 778 inputs" in repr(found) and "only natural indices" in repr(found)
     assert "\x1b" not in repr(found) + found.html() and "\\x1b[2J[red]" in repr(found)
