@@ -29,7 +29,7 @@ def assert_enclosed(values: Any, enclosure: Interval, *, at: Any = None) -> None
         raise InputError(
             f"values of shape {values.shape} don't match an enclosure of shape {enclosure.shape}"
         )
-    enclosure = np.broadcast_to(enclosure, values.shape)
+    enclosure = enclosure.map_ends(np.broadcast_to, values.shape)
     if (escape := _worst_escape(values, enclosure)) is not None:
         index, facts = escape
         if at is not None:  # a batch of inputs has one for each row of values
@@ -58,7 +58,11 @@ def assert_conforms(
     if isinstance(where, Box | Interval):
         if count < 1:
             raise InputError(f"count must be at least 1, not {count!r}")
-        x = Sampler(where, net, dtype).sample(count, seed)
+        # A side that holds no number of the type, such as a fixed 0.1, reaches the runtime as the nearest one.
+        box = Box.of(where)
+        middle = kind.nearest(box.outer().mid).tolist()
+        box = Box(list(map(min, box.lower, middle)), list(map(max, box.upper, middle)), box.names)
+        x = Sampler(box, net, dtype).sample(count, seed)
     else:
         given = net.checked_input(where).reshape(-1, net.n_inputs)
         if not given.size or not np.all(np.abs(given) <= kind.largest):
@@ -128,11 +132,12 @@ def _run(runtime: Callable[[np.ndarray], Any], x: np.ndarray, n_outputs: int) ->
 
 def _worst_escape(values: np.ndarray, enclosure: Interval) -> tuple[Index, dict[str, str]] | None:
     """The value farthest outside its interval, if any is outside, and the facts about it."""
-    outside = [tuple(map(int, index)) for index in np.argwhere(~np.asarray(enclosure.contains(values)))]
-    excesses = {index: _excess(values[index], enclosure[index]) for index in outside}
-    # A number that isn't a double may lie in the interval although its own enclosure doesn't.
-    if not excesses or excesses[index := max(excesses, key=excesses.__getitem__)] <= 0:
+    is_nan = np.asarray(values != values)
+    outside = np.argwhere(is_nan | ~enclosure.contains(np.where(is_nan, 0.0, values)))
+    if not len(outside):
         return None
+    excesses = {index: _excess(values[index], enclosure[index]) for index in map(tuple, outside.tolist())}
+    index = max(excesses, key=excesses.__getitem__)
     excess = "not finite" if excesses[index] == np.inf else format_down(excesses[index], 6)
     return index, {"value": source(values[index]), "enclosure": source(enclosure[index]), "excess": excess}
 
@@ -141,4 +146,4 @@ def _excess(value: Any, interval: Interval) -> Any:
     if value != value or isinstance(exact := to_exact(value), float) or interval.is_empty:
         return np.inf
     lo, hi = interval.exact_bounds()
-    return lo - exact if exact < lo else exact - hi if exact > hi else 0
+    return lo - exact if exact < lo else exact - hi

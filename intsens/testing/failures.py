@@ -71,7 +71,7 @@ def source(value: Any) -> str:
     if isinstance(value, Mapping):
         return "{" + ", ".join(f"{key!r}: {source(item)}" for key, item in value.items()) + "}"
     if isinstance(value, np.ndarray | np.generic):
-        value = value.item() if value.ndim == 0 else list(value)
+        value = value.tolist()
     if isinstance(value, list | tuple):
         return "[" + ", ".join(map(source, value)) + "]"
     if isinstance(value, float) and not np.isfinite(value):

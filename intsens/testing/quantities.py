@@ -100,7 +100,7 @@ class Quantity(ABC):
         limits = Interval(limit)
         if limits.shape not in ((), self.shape[-1:], self.shape) or np.any((limits.lo < 0) | limits.is_empty):
             raise InputError(f"give one limit that isn't negative, or an array of them of shape {self.shape}")
-        return np.broadcast_to(limits, self.shape)
+        return limits.map_ends(np.broadcast_to, self.shape)
 
 
 class Error(Quantity):
@@ -167,7 +167,7 @@ class Derivative(Quantity):
             if settled or not found.converged or search.rtol < 1e-10:
                 break
             search = search.but(rtol=search.rtol / 100)  # the limit lies in a gap that more work can narrow
-        witness = np.where((down.lo > up.lo)[..., None], Interval(found.argmin), Interval(found.argmax))
+        witness: Any = np.where((down.lo > up.lo)[..., None], Interval(found.argmin), Interval(found.argmax))
         return Maximum(
             value=value,
             witness=as_witness(witness),

@@ -1,7 +1,7 @@
 """Points of a box, in one float type, where faults tend to show. Floats only choose here."""
 
 from functools import cached_property
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -14,8 +14,9 @@ from intsens.errors import InputError
 from intsens.network import Activation, Hinge, Network
 from intsens.search.witness import finite_part
 
-_NEWTON_STEPS = 12
-_MOST_BOXES, _MOST_DERIVATIVES = 1000, 64
+_NEWTON_STEPS, _MOST_AT_ONCE = 12, 8
+_MOST_BOXES, _MOST_DERIVATIVES, _MOST_TRIALS = 256, 64, 2048
+_SHARPEST = 4
 
 
 def spacing(kind: FloatType, x: np.ndarray) -> np.ndarray:
@@ -32,6 +33,14 @@ def as_array(kind: FloatType, x: np.ndarray) -> np.ndarray:
 def doubles(points: Any) -> np.ndarray:
     """Points or witnesses, which may be thin intervals, as doubles."""
     return np.asarray(points.mid if isinstance(points, Interval) else points, dtype=np.float64)
+
+
+class _Bend(NamedTuple):
+    """Where an activation has its kinks. A smooth one's steepest point stands for a kink."""
+
+    before: Network  # computes what the activation takes
+    kinks: np.ndarray
+    units: np.ndarray  # those that may reach their kinks within the box
 
 
 class Sampler:
@@ -64,34 +73,35 @@ class Sampler:
         return np.where(rng.random(len(corner)) < rng.choice([0.5, 1.0]), corner, self.anywhere(rng))
 
     def on_kinks(self, rng: np.random.Generator) -> np.ndarray:
-        """A point on the kinks of one or more units of a layer, or one step of the type beside them."""
-        x = self.anywhere(rng)
+        """A point on kinks of some layer, or one step of the type beside them."""
         if not self._bends:
-            return x
-        before, kinks, units = self._bends[rng.integers(len(self._bends))]
-        units = rng.choice(units, min(rng.geometric(0.6), len(units), len(x)), replace=False)
-        rows = (units[:, None] == np.arange(len(kinks))).astype(float)
-        with np.errstate(all="ignore"):
-            for _ in range(_NEWTON_STEPS):
-                values = before.sweep(x)
-                miss, slopes = (values[-1] - kinks)[units], before.adjoints(values, rows)[0]
-                if not (np.isfinite(miss).all() and np.isfinite(slopes).all()):
-                    break
-                # A coordinate at an end stays there if the step would push it out.
-                pull = miss @ slopes
-                free = np.where(pull > 0, x > self.low, x < self.high) | (pull == 0)
-                step = np.linalg.lstsq(slopes * free, miss)[0]
-                x, previous = np.clip(np.nan_to_num(x - step), self.low, self.high), x
-                if np.allclose(x, previous, rtol=2.0**-50, atol=0):
-                    break
+            return self.anywhere(rng)
+        x = self._seek(self._bends[rng.integers(len(self._bends))], 1, rng)[0]
+        with np.errstate(over="ignore"):
             return x + rng.choice([0, 0, -1, 1]) * spacing(self.kind, x)
 
-    @cached_property
-    def _bends(self) -> list[tuple[Network, np.ndarray, np.ndarray]]:
-        """For each activation: the network before it, its kinks, and the units that may reach theirs.
+    def _seek(self, bend: _Bend, count: int, rng: np.random.Generator) -> np.ndarray:
+        """Newton's method from `count` random starts, each for the kinks of one or more units."""
+        most = min(len(bend.units), len(self.box) + 1, _MOST_AT_ONCE)
+        units = bend.units[rng.random((count, len(bend.units))).argsort()[:, :most]]
+        sought = np.arange(most) < rng.geometric(0.5, (count, 1))
+        rows = 1.0 * (units[..., None] == np.arange(len(bend.kinks))) * sought[..., None]
+        x = rng.uniform(self._usual[0], self._usual[1], (count, len(self.box)))
+        with np.errstate(all="ignore"):
+            for _ in range(_NEWTON_STEPS):
+                values = bend.before.sweep(x)
+                miss = rows @ (values[-1] - bend.kinks)[..., None]
+                slopes = np.nan_to_num(bend.before.adjoints(values, rows)[0], posinf=0.0, neginf=0.0)
+                # A coordinate at an end stays there if the step would push it out.
+                free = np.where((miss * slopes).sum(axis=1) > 0, x > self.low, x < self.high)
+                step = np.nan_to_num(np.linalg.pinv(slopes * free[:, None]) @ miss)[..., 0]
+                x, previous = np.clip(x - step, self.low, self.high), x
+                if np.all(np.abs(x - previous) <= 2.0**-46 * np.abs(x)):
+                    break
+        return x
 
-        A smooth activation's steepest point stands for a kink.
-        """
+    @cached_property
+    def _bends(self) -> list[_Bend]:
         if self.net is None:
             return []
         bends, values = [], self.net.sweep(self.box)
@@ -101,21 +111,37 @@ class Sampler:
                 kinks = np.broadcast_to(node.op.kink if isinstance(node.op, Hinge) else 0.0, z.shape)
                 if len(units := np.flatnonzero(z.contains(kinks))):
                     bends.append(
-                        (Network(self.net.n_inputs, self.net.nodes[: node.sources[0]]), kinks, units)
+                        _Bend(Network(self.net.n_inputs, self.net.nodes[: node.sources[0]]), kinks, units)
                     )
         return bends
 
-    def witnesses(self) -> list[np.ndarray]:
-        """Where short searches find the outputs extreme and, if they are few, the derivatives."""
-        if self.net is None:
+    def landmarks(self) -> list[np.ndarray]:
+        """Groups of points: the sharpest kinks, twice over, and the extremes that a short search finds."""
+        if (net := self.net) is None:
             return []
-        net, budget = self.net, int(np.clip(2**22 // (self.net.n_parameters + 1), 1, _MOST_BOXES))
+        effort = 2**24 // (net.n_parameters + sum(net.sizes))
         analyses = [output_range, jacobian_range][: 1 + (net.n_inputs * net.n_outputs <= _MOST_DERIVATIVES)]
-        ranges = [analysis(net, self.box, max_boxes=budget) for analysis in analyses]
-        return [np.stack([doubles(r.argmin), doubles(r.argmax)]).reshape(-1, net.n_inputs) for r in ranges]
+        ranges = [each(net, self.box, max_boxes=min(effort // 16 + 1, _MOST_BOXES)) for each in analyses]
+        extremes = [
+            np.stack([doubles(r.argmin), doubles(r.argmax)]).reshape(-1, net.n_inputs) for r in ranges
+        ]
+        return [self._sharpest(net, effort)] * 2 + extremes if self._bends else extremes
+
+    def _sharpest(self, net: Network, effort: int) -> np.ndarray:
+        """The tips of spikes: of many points on kinks, those where an output most stands out."""
+        rng, most = np.random.default_rng(0), min(effort // len(self._bends) + 1, _MOST_TRIALS)
+        x = np.concatenate([self._seek(bend, min(32 * len(bend.units), most), rng) for bend in self._bends])
+        x = self.fit(x).astype(np.float64)
+        step = rng.uniform(-(2.0**-8), 2.0**-8, x.shape) * (self._usual[1] - self._usual[0])
+        with np.errstate(all="ignore"):
+            y = net(x)
+            height = np.abs(2 * y - net(x - step) - net(x + step)) / np.ptp(y, axis=0)
+        height = np.nan_to_num(height, posinf=0.0).max(axis=1)
+        best = np.argsort(-height)[:_SHARPEST]
+        return x[best[height[best] >= 0.6 * height.max()]]
 
     def sample(self, count: int, seed: int) -> np.ndarray:
-        """`count` points: witnesses, up to half of them, and then each other sort in turn."""
+        """`count` points: landmarks, up to half of them, and then each other sort in turn."""
         rng, sorts = np.random.default_rng(seed), (self.anywhere, self.on_faces, self.on_kinks)
-        found = [x for group in self.witnesses() for x in group][: count // 2]
+        found = [x for group in self.landmarks() for x in group][: count // 2]
         return self.fit(np.array(found + [sorts[k % 3](rng) for k in range(count - len(found))]))

@@ -1,8 +1,9 @@
 """Hypothesis strategies for intervals, boxes, networks, and points in a box."""
 
 import math
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from fractions import Fraction
+from operator import methodcaller
 from typing import Any
 
 import numpy as np
@@ -137,7 +138,7 @@ def points(
     """Arrays of `dtype` that lie in the exact box. They shrink to short decimals, and to the point nearest 0.
 
     They favour corners, faces and the points in `near`, such as a result's witnesses. Given a network, they
-    also favour its kinks and, unless `search` is off, the extremes of its outputs and derivatives.
+    also favour its kinks and, unless `search` is off, its spikes and the extremes that a short search finds.
     """
     sampler = Sampler(box, net, dtype)
     size, given = len(sampler.box), None if near is None else doubles(near)
@@ -145,25 +146,22 @@ def points(
         raise InputError(f"the box has {size} coordinates, but `near` has the shape {given.shape}")
 
     def mixture() -> st.SearchStrategy[np.ndarray]:
-        makers: list[Callable[..., np.ndarray]] = [sampler.anywhere, sampler.on_faces]
-        makers += [sampler.on_kinks] * (2 if net else 0)
-        groups = (sampler.witnesses() if search else []) + (
-            [] if given is None else [given.reshape(-1, size)]
-        )
-        makers += [lambda rng, group=group: rng.choice(group) for group in groups if len(group)]
-        sorts = [_GENERATORS.map(maker) for maker in makers]
+        makers = [sampler.anywhere, sampler.on_faces] + [sampler.on_kinks] * (0 if net is None else 2)
+        groups = sampler.landmarks() if search else []
+        groups += [] if given is None or not given.size else [given.reshape(-1, size)]
+        # Each of these is one draw, so the first sort with no digits is the simplest point there is.
+        sorts = [_GENERATORS.map(maker) for maker in makers + [methodcaller("choice", g) for g in groups]]
         if size <= _MOST_GROUPS:
-            sorts.insert(
-                0, st.tuples(*map(st.floats, sampler.low.tolist(), sampler.high.tolist())).map(np.array)
-            )
-        return _fitted(sampler, st.one_of(sorts))
+            sides = map(st.floats, sampler.low.tolist(), sampler.high.tolist())
+            sorts.append(st.tuples(*sides).map(np.array))
+        return _fitted(sampler, sorts)
 
     return st.deferred(mixture)  # so the search runs once, as the test starts, and not at import
 
 
 @st.composite
-def _fitted(draw: st.DrawFn, sampler: Sampler, raw: st.SearchStrategy[np.ndarray]) -> np.ndarray:
-    return sampler.fit(_shortened(draw, draw(raw)))
+def _fitted(draw: st.DrawFn, sampler: Sampler, sorts: list[st.SearchStrategy[np.ndarray]]) -> np.ndarray:
+    return sampler.fit(_shortened(draw, draw(st.one_of(sorts))))
 
 
 def _shortened(draw: st.DrawFn, values: np.ndarray) -> np.ndarray:
