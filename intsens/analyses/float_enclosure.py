@@ -1,7 +1,9 @@
 """What can a float run of the network compute? The one analysis that doesn't speak of real arithmetic."""
 
+import time
 from collections.abc import Callable, Mapping
-from typing import Any
+from functools import cache, partial
+from typing import Any, Unpack
 
 import numpy as np
 
@@ -12,19 +14,20 @@ from intsens.errors import InputError
 from intsens.network import Network
 from intsens.network.threads import in_parallel
 from intsens.propagation.float_error import FloatRuns
-from intsens.propagation.pieces import pieces
+from intsens.propagation.pieces import MAX_PIECES, pieces
 from intsens.propagation.roundings import Roundings
+from intsens.search import Search, SearchOptions
 
-# The absolute error allowed to a runtime's activations, in units of u. docs/float-runs.md has the measurements.
+# The absolute error allowed to a runtime's activations, in units of u; see docs/float-runs.md.
 _ALLOWED_UNITS = {"sigmoid": 4, "tanh": 8}
 _ALLOWED_UNITS_IN_FLOAT64 = {"sigmoid": 4, "tanh": 16}
-_MOST_PIECES = 256
+_CLOSE_ENOUGH = 1.5  # a bound over pieces, as a multiple of the bound at their middles
 
 
 def float_enclosure(
     net: Network, box: Any, dtype: Any, *, allowance: Any = None, precision: int = 53
 ) -> Interval:
-    """An enclosure, (..., outputs), of every run in `dtype` on a Box, or on Intervals or points (..., inputs).
+    """Encloses the outputs of every run in `dtype`, on a Box, or on Intervals or points (..., inputs).
 
     It covers any order of summation, FMA, flushed subnormals, and the rounding of inputs and weights.
     `allowance` is the absolute error of the runtime's sigmoid and tanh: one number, or a dict by name.
@@ -40,16 +43,40 @@ def float_enclosure(
 
 
 def rounding_error(
-    net: Network, box: Box | Interval, dtype: Any, *, allowance: Any = None, precision: int = 53
+    net: Network,
+    box: Box | Interval,
+    dtype: Any,
+    *,
+    allowance: Any = None,
+    precision: int = 53,
+    **options: Unpack[SearchOptions],
 ) -> Interval:
     """From 0 to a bound on |float run − real function| over the box, for each output.
 
-    The runs are those of `float_enclosure`. The bound is ∞ where one may overflow.
+    The runs are those of `float_enclosure`. The bound is ∞ where one may overflow. The box is cut into at
+    most `max_boxes` pieces.
     """
-    box, roundings = checked_box(net, box), _roundings(net, dtype, allowance, precision)
-    work = (net.n_parameters + 100 * sum(net.sizes)) * max(net.sizes)
-    grid = pieces(box, int(np.clip(2**29 // work, 1, _MOST_PIECES)), precision)
-    return abs(_in_groups(FloatRuns.deviations, roundings, grid)).max(axis=0) | 0.0
+    box, search = checked_box(net, box), Search.of(**options)
+    roundings = cache(partial(_roundings, net, dtype, allowance))
+
+    def largest(boxes: Interval) -> Interval:
+        return abs(_in_groups(FloatRuns.deviations, roundings(boxes.precision), boxes)).max(axis=0) | 0.0
+
+    @cache
+    def over_pieces(count: float, precision: int) -> Interval:
+        return largest(pieces(box, count, precision))
+
+    def enough_pieces() -> np.ndarray:
+        work = (net.n_parameters + 100 * sum(net.sizes)) * max(net.sizes)
+        count, most = 1, min(search.max_boxes or min(2**30 // work, 1024), MAX_PIECES)
+        while count < most and not search.interrupt.is_set() and time.monotonic() < search.deadline:
+            at_points = largest(Interval(pieces(box, min(4 * count, 16), 53).mid)).hi
+            if np.all(over_pieces(count, 53).hi <= _CLOSE_ENOUGH * at_points):
+                break
+            count = min(4 * count, most)
+        return np.array([count])
+
+    return over_pieces(np.resize(search.choose(enough_pieces), 1)[0], precision)
 
 
 def _roundings(net: Network, dtype: Any, allowance: Any, precision: int) -> Roundings:
@@ -63,7 +90,7 @@ def _roundings(net: Network, dtype: Any, allowance: Any, precision: int) -> Roun
             amount = Interval(given)
             if name not in units or amount.shape or not 0 <= amount.lo <= amount.hi < np.inf:
                 raise InputError(
-                    "an allowance is a finite number that isn't negative, or one each for 'sigmoid' and 'tanh'"
+                    "give one finite allowance of 0 or more, or one each for 'sigmoid' and 'tanh'"
                 )
             allowances[name] = float(amount.hi)
     return Roundings(net, kind, allowances, precision)
@@ -73,6 +100,5 @@ def _in_groups(question: Callable[[FloatRuns], Interval], roundings: Roundings, 
     if not len(boxes):
         return Interval(np.zeros((0, roundings.net.n_outputs)), precision=boxes.precision)
     size = int(np.clip(2**15 // max(roundings.net.sizes), 1, 256))
-    return np.concatenate(
-        in_parallel(lambda part: question(FloatRuns(roundings, boxes[part])), len(boxes), size)
-    )
+    parts = in_parallel(lambda part: question(FloatRuns(roundings, boxes[part])), len(boxes), size)
+    return Interval(np.concatenate(parts))

@@ -23,7 +23,7 @@ from intsens.search import Problem, Search, SearchOptions
 from intsens.search.loop import default_budget
 from intsens.search.witness import finite_part
 
-# From a free refit of the remaining weights to none at all. A stiffer one removes less, and is easier to prove.
+# From a free refit of the remaining weights to none. A stiffer one removes less, and is easier to prove.
 _RIDGES = 1e-9, 1e-5, 1e-2, np.inf
 _MOST_TRIALS = 16
 
@@ -37,7 +37,7 @@ class Unit(NamedTuple):
 
 @dataclass(frozen=True, eq=False, repr=False)
 class Pruned:
-    """A smaller `network`, without the `removed` units. `error` is its greatest distance from the original."""
+    """A smaller `network`, without the `removed` units. `error` is how far it is from the original."""
 
     network: Network
     removed: tuple[Unit, ...]
@@ -71,8 +71,8 @@ def prune(
     whole = unchanged(net, layers)
     plan = whole.unpacked(search.choose(lambda: _Trials(net, layers, box, limits.lo, search).best().packed()))
     smaller = plan.network(net, layers)
-    # If the budget ends before the tight bound is within the limit, prove only that. An interrupt may cut that
-    # short too, and then nothing is removed.
+    # If the budget ends before the tight bound is within the limit, prove only that. An interrupt may cut
+    # that short too, and then nothing is removed.
     for candidate, only_limit in ((smaller, False), (smaller, True), (net, False)):
         error = difference_bound(
             net, candidate, box, limit=limits, only_limit=only_limit, precision=precision, search=search

@@ -112,7 +112,7 @@ def _damped(covariance: np.ndarray, ridge: float) -> tuple[np.ndarray, float]:
 
 
 def _fit(x: np.ndarray, kept: np.ndarray, missing: np.ndarray, ridge: float, *, is_last: bool) -> np.ndarray:
-    """The change in weights and bias that best supplies `missing` from the kept units. The ridge keeps it small."""
+    """The change in weights and bias that best supplies `missing` from the kept units, under the ridge."""
     step, missing = np.zeros((missing.shape[1], len(kept))), np.nan_to_num(missing)
     if ridge < np.inf and missing.any():
         moments = np.nan_to_num(_centred(x[:, kept]).T @ _centred(missing) / len(x))

@@ -8,17 +8,17 @@ import numpy as np
 from intsens.analyses.questions import checked_box, joined, proved_range
 from intsens.analyses.results import table
 from intsens.arithmetic import Box, Interval, Matrix
-from intsens.arithmetic.arb.gaussian import tail_mass
+from intsens.arithmetic.arb.gaussian import peak_density, tail_mass
 from intsens.arithmetic.linear import AffineMap
 from intsens.errors import InputError
 from intsens.network import Network
 from intsens.propagation import derived
 from intsens.propagation.elementwise import Product
-from intsens.propagation.noise import Expansion, activations, expand
+from intsens.propagation.noise import Remainder, activations, expand
 from intsens.propagation.pieces import pieces
 from intsens.propagation.program import Builder, Program
-from intsens.propagation.relaxation import MAX_VARIABLES
-from intsens.search import Magnitude, Problem, Search, SearchOptions, TwoSided
+from intsens.propagation.relaxation import MAX_VARIABLES, relax
+from intsens.search import Goal, Magnitude, Problem, Search, SearchOptions, TwoSided
 
 # Past the last multiple lies a mass below 10⁻²⁷⁰, which silences even a huge global slope.
 _MULTIPLES = np.array([0.5, 1, 1.5, 2, 2.5, 3, 3.5, 4, 4.5, 5, 6, 8, 12, 20, 36])
@@ -50,7 +50,7 @@ def variance_bound(
     """The variance, bias and mean square of f(x + e) − f(x), for independent errors eᵢ ~ N(0, σᵢ²).
 
     `sigma` is one number, or one for each input. The variance lies between Σ σᵢ²(E ∂ᵢf)² (Cacoullos) and
-    Σ σᵢ² E (∂ᵢf)² (Poincaré). With few inputs, two searches bound the derivatives on the widened box.
+    Σ σᵢ² E (∂ᵢf)² (Poincaré). With few inputs, three searches bound f and its derivatives near the box.
     """
     box, search = checked_box(net, box), Search.of(**options)
     sigma = _checked_sigma(net, sigma, precision)
@@ -58,24 +58,25 @@ def variance_bound(
         return VarianceBound(*[Interval(np.zeros(net.n_outputs), precision=precision)] * 3)
     program = derived.outputs(net, precision)
     ladder = _Ladder(noisy, noisy + sum(program.sizes[value] for value in activations(program)), precision)
-    local = expand(
-        program, pieces(box, _piece_count(net, program, search), precision), sigma, ladder.multiples
-    )
+    work = (program.products + 100 * sum(program.sizes)) * (net.n_inputs + len(_MULTIPLES) * net.n_outputs)
+    count = search.choose(lambda: np.array([min(2**27 // work, _MOST_PIECES, search.max_boxes or np.inf)]))
+    local = expand(program, pieces(box, count, precision), sigma, ladder.multiples)
     anywhere = Interval.entire(net.n_inputs, precision=precision)
-    jacobian, ceiling = local.jacobian, Interval.entire(precision=precision)
-    if np.count_nonzero((sigma.hi > 0) | np.not_equal(box.lower, box.upper)) <= MAX_VARIABLES:
-        searched, ceiling = _search_derivatives(net, box, sigma, ladder.multiples, search)
-        jacobian &= searched
-    slopes = _nested(_and_last(jacobian, net.jacobian(anywhere))) * sigma
-
-    squares = slopes.square().sum(axis=-1)
-    poincare = ladder.mean(_nested(_and_last(squares[:-1] & ceiling, squares[-1])))
+    values = jacobian = formula = Interval.entire(1, precision=precision)
+    if np.count_nonzero((sigma.hi > 0) | (np.array(box.lower) != box.upper)) <= MAX_VARIABLES:
+        values, jacobian, formula = _search_nearby(net, box, sigma, ladder.multiples, search)
+    slopes = _nested(_and_last(local.jacobian & jacobian, net.jacobian(anywhere))) * sigma
+    squares, reach, outputs = slopes.square().sum(axis=-1), net(anywhere), local.outputs & values[0]
+    change = local.change & (values - outputs)
+    # Anywhere at all, Δy² ≤ squares·‖ξ‖², and |Δy| is at most the width of the outputs' reach.
+    steepest, widest = squares[-1], (reach - reach).square()
+    mean_square = ladder.mean_within(change.square(), steepest * ladder.tail_of_square) & widest
+    poincare = ladder.mean(_nested(_and_last(squares[:-1] & formula, steepest)))
     cacoullos = ladder.mean(slopes).square().sum(axis=-1)
-    reach = net(anywhere)
-    variance = Interval(cacoullos, np.minimum(poincare, ((reach - reach) * 0.5).square().upper))
-    change = reach - local.outputs
-    bias = _first_order_bias(ladder, slopes) & _second_order_bias(ladder, slopes, local) & change
-    mean_square = (variance + bias.square()) & (change.square() | 0.0)
+    variance = Interval(cacoullos, poincare.minimum(mean_square).minimum(widest / 4))
+    bias = ladder.mean_within(change, steepest.sqrt() * ladder.tail_of_norm) & (reach - outputs)
+    bias &= _first_order_bias(ladder, slopes) & _second_order_bias(ladder, slopes[-1], local.remainder)
+    mean_square &= variance + bias.square()
     return VarianceBound(*(each.min(axis=0) | each.max(axis=0) for each in (variance, bias, mean_square)))
 
 
@@ -85,34 +86,41 @@ def _checked_sigma(net: Network, sigma: Any, precision: int) -> Interval:
         raise InputError(f"give one sigma, or one for each of the {net.n_inputs} inputs")
     if np.any(given.is_empty | ~given.is_bounded | (given.lo < 0)):
         raise InputError("sigma must be finite, and can't be negative")
-    return np.broadcast_to(given, (net.n_inputs,))
-
-
-def _piece_count(net: Network, program: Program, search: Search) -> int:
-    work = (program.products + 100 * sum(program.sizes)) * (net.n_inputs + len(_MULTIPLES) * net.n_outputs)
-    chosen = search.choose(lambda: np.array([min(2**27 // work, search.max_boxes or _MOST_PIECES)]))
-    return int(np.clip(np.nan_to_num(np.resize(chosen, 1)[0]), 1, _MOST_PIECES))
+    return given.map_ends(np.broadcast_to, net.n_inputs)
 
 
 class _Ladder:
-    """The events of `noise`, and last the whole space. `tails[k]` bounds the chance of missing event k − 1."""
+    """The events of `noise`, and last the whole space. `tails[k]` bounds the chance to miss event k − 1."""
 
     def __init__(self, dimension: int, directions: int, precision: int) -> None:
         masses = np.array([tail_mass(float(multiple), dimension, directions) for multiple in _MULTIPLES])
-        self.dimension, self.multiples = dimension, _MULTIPLES[masses < 1]
+        self.multiples = _MULTIPLES[masses < 1]
         self.tails = Interval(np.minimum.accumulate(np.r_[1.0, masses[masses < 1], 0.0]), precision=precision)
+        # The integrals of ‖ξ‖ and 1 + ‖ξ‖² past the last event, by Cauchy–Schwarz. In m dimensions
+        # E ‖ξ‖² = m, and E (1 + ‖ξ‖²)² = m² + 4m + 1.
+        self.tail_of_norm = (self.tails[-2] * dimension).sqrt()
+        self.tail_of_square = self.tails[-2].sqrt() * (dimension + 2)
 
     def mean(self, enclosures: Interval) -> Interval:
         """The mean of a quantity that lies in each of these nested enclosures on its event.
 
         Overstating a tail only moves weight to a wider enclosure.
         """
-        return (np.moveaxis(enclosures, 0, -1) * -np.diff(self.tails)).sum(axis=-1)
+        return _by_steps(enclosures, self.tails)
+
+    def mean_within(self, enclosures: Interval, beyond: Interval) -> Interval:
+        """The same with no enclosure for the whole space, given a bound on the integral past the events."""
+        inside = _nested(enclosures)
+        return self.mean(_and_last(inside, inside[-1] | 0.0)) + (beyond | -beyond)
+
+
+def _by_steps(terms: Interval, weights: Interval) -> Interval:
+    """Σ terms[k]·(weights[k] − weights[k + 1])."""
+    return (terms.T * (weights[:-1] - weights[1:])).sum(axis=-1).T
 
 
 def _and_last(enclosures: Interval, last: Any) -> Interval:
-    last = Interval(last, precision=enclosures.precision)
-    return np.concatenate([enclosures, np.broadcast_to(last, (1, *enclosures.shape[1:]))])
+    return Interval(np.concatenate([enclosures, np.broadcast_to(last, (1, *enclosures.shape[1:]))]))
 
 
 def _nested(enclosures: Interval) -> Interval:
@@ -120,62 +128,63 @@ def _nested(enclosures: Interval) -> Interval:
     rungs = list(enclosures)
     for index in reversed(range(len(rungs) - 1)):
         rungs[index] &= rungs[index + 1]
-    return np.stack(rungs)
+    return Interval(np.stack(rungs))
 
 
 def _first_order_bias(ladder: _Ladder, slopes: Interval) -> Interval:
     """By the mean value theorem Δy = s·ξ, for s among the slopes of any event that holds ξ. And E g·ξ = 0.
 
-    So |bias| ≤ Σ E |sᵢ − gᵢ|·|ξᵢ|. Each rise in the bound on |sᵢ − gᵢ| is paid where an event is missed,
-    and over a set of chance p the integral of |ξᵢ| is at most √(2/π), and at most √p.
+    So |bias| ≤ Σ E |sᵢ − gᵢ|·|ξᵢ|. Each rise in the bound on |sᵢ − gᵢ| is paid where an event is missed.
+    Over a set of chance p the integral of |ξᵢ| is at most √(2/π) and, by Jensen, at most p·√(2·ln(2/p)).
     """
-    distances = abs(slopes - slopes[0].midpoint).upper.sum(axis=-1)
-    pi = np.arctan(Interval(1, precision=slopes.precision)) * 4
-    weights = np.minimum(ladder.tails, 2 / pi).sqrt()
-    size = (np.moveaxis(distances, 0, -1) * -np.diff(weights)).sum(axis=-1)  # the rises, summed by parts
+    distances, p = abs(slopes - slopes[0].midpoint).upper.sum(axis=-1), ladder.tails[:-1]
+    weights = (p * (Interval(np.log(2 / p)) * 2).sqrt()).minimum(peak_density(p.precision) * 2)
+    size = _by_steps(distances, _and_last(weights, 0.0))  # the rises, summed by parts
     return size | -size
 
 
-def _second_order_bias(ladder: _Ladder, slopes: Interval, local: Expansion) -> Interval:
-    """The mean of what lies beyond the linear term, and the same with the quadratic term's exact mean set apart.
-
-    Past the last event, of chance p, Cauchy–Schwarz bounds the rest: E ‖ξ‖² = m and E ‖ξ‖⁴ = m(m + 2).
-    """
-    m, tail = ladder.dimension, ladder.tails[-2]
-    linear = ((slopes[-1] - slopes[-1]).square().sum(axis=-1) * tail * m).sqrt()
-    quadratic = linear + local.quadratic_size * (tail * (m * (m + 2))).sqrt()
-
-    def mean(rest: Interval, beyond: Interval) -> Interval:
-        inside = _nested(rest)
-        return ladder.mean(_and_last(inside, inside[-1] | 0.0)) + (beyond | -beyond)
-
-    return mean(local.beyond_linear, linear) & (
-        local.quadratic_mean + mean(local.beyond_quadratic, quadratic)
+def _second_order_bias(ladder: _Ladder, global_slopes: Interval, remainder: Remainder) -> Interval:
+    """The linear part has mean 0. Past the events, Δy leaves it by at most ‖ξ‖ times the slopes' spread."""
+    beyond = (global_slopes - global_slopes).square().sum(axis=-1).sqrt() * ladder.tail_of_norm
+    rest = ladder.mean_within(
+        remainder.beyond_leading, beyond + remainder.leading_size * ladder.tail_of_square
     )
+    return ladder.mean_within(remainder.whole, beyond) & (remainder.leading_mean + rest)
 
 
-def _search_derivatives(
+def _search_nearby(
     net: Network, box: Box, sigma: Interval, multiples: np.ndarray, search: Search
-) -> tuple[Interval, Interval]:
-    """For each event, enclosures of the Jacobian and of formula (8) over a widened box that holds it."""
-    precision, outputs = sigma.precision, net.n_outputs
-    # The roots are doubles found on Arb, so that they are the same at every precision.
-    ends, spread = Interval(box.outer(), precision=64), Interval(0.0, sigma.hi, precision=64)
+) -> tuple[Interval, Interval, Interval]:
+    """For each event, enclosures of f, its Jacobian and formula (8) over a widened box that holds it.
+
+    Every box gets one pass. Those that carry most of the mass get a search, or only the widest of them if
+    they hardly differ.
+    """
+    precision = sigma.precision
+    # The boxes are doubles found on Arb, so that they are the same at every precision.
+    ends, spread = Interval(box.outer(), precision=64), Interval(-sigma.hi, sigma.hi, precision=64)
     slight = (spread * (8 * _SEARCHED[-1])).hi <= (ends.upper - ends.lower).lo
     searched = _SEARCHED[-1:] if slight.all() else _SEARCHED
-    roots = [ends + (spread | -spread) * multiple for multiple in searched]
-    roots = np.concatenate([joined(Interval(root.lo, root.hi)[None], np.eye(outputs)) for root in roots])
-    roots = Interval(roots, precision=precision)
-    gradient = derived.gradient(net, precision)
-    rung = np.searchsorted(searched, multiples)
 
-    def bounds(program: Program, goal: Any, label: str) -> Interval:
+    def widened(multiples: np.ndarray, rows: np.ndarray) -> Interval:
+        boxes = ends + spread * multiples[:, None]
+        boxes = Interval(boxes.lo, boxes.hi, precision=precision)
+        return Interval(np.concatenate([joined(each[None], rows) for each in boxes]))
+
+    def bounds(program: Program, rows: np.ndarray, goal: Goal, label: str) -> Interval:
+        roots = widened(searched, rows)
         outcome = search.maximize(Problem.two_sided(program, roots.lower, roots.upper), goal, label)
-        proved = proved_range(outcome).reshape(len(searched), 1, outputs, -1)
-        return _and_last(proved, Interval.entire())[rung]
+        proved = proved_range(outcome).reshape(len(searched), 1, net.n_outputs, -1)
+        (passed,) = relax(program, widened(multiples, rows), every_value=False)
+        proved = _and_last(proved, Interval.entire())[np.searchsorted(searched, multiples)]
+        return proved & passed.reshape(*proved.shape)
 
-    jacobian = bounds(gradient, TwoSided(), "derivatives under noise")
-    return jacobian, bounds(_formula_8(gradient, sigma), Magnitude(), "variance")[..., 0]
+    gradient, each_output = derived.gradient(net, precision), np.eye(net.n_outputs)
+    return (
+        bounds(derived.outputs(net, precision), np.empty((1, 0)), TwoSided(), "outputs under noise")[..., 0],
+        bounds(gradient, each_output, TwoSided(), "derivatives under noise"),
+        bounds(_formula_8(gradient, sigma), each_output, Magnitude(), "variance")[..., 0],
+    )
 
 
 def _formula_8(gradient: Program, sigma: Interval) -> Program:

@@ -51,11 +51,11 @@ class FloatType:
         if self.bits < FLOAT32.bits:
             rounding += FLOAT32.half_ulp(abs(x))
             known |= Interval(self.nearest(FLOAT32.nearest(doubles)), precision=x.precision) - doubles
-        return np.where(is_double, known, rounding | -rounding)
+        return Interval(np.where(is_double, known, rounding | -rounding))
 
     def flushed(self, x: Interval) -> Interval:
         """The magnitude that x may lose when subnormal numbers count as zero."""
-        return np.where(x.mig < self.least_normal, np.minimum(abs(x), self.least_normal), 0.0)
+        return abs(x).minimum(np.where(x.mig < self.least_normal, self.least_normal, 0.0))
 
 
 FLOAT32 = FloatType("float32", 24, 127)

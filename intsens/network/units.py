@@ -13,7 +13,7 @@ from intsens.network.operators import Divide, Linear, Parameter, Pattern
 
 
 class HiddenLayer(NamedTuple):
-    """Dense node `first` computes the units, dense node `reader` alone reads them, and the rest is elementwise."""
+    """Dense node `first` starts the units, and past elementwise nodes only dense node `reader` reads them."""
 
     first: int
     reader: int
@@ -53,7 +53,7 @@ def dense_floats(op: Any) -> np.ndarray:
 def with_units(
     net: Network, layers: Sequence[HiddenLayer], kept: Sequence[np.ndarray], readers: Sequence[np.ndarray]
 ) -> Network:
-    """The network with only the `kept` units (a mask for each layer), and full-size `dense_floats` for each reader."""
+    """The network with only the `kept` units, given each layer's mask and its reader's `dense_floats`."""
     rows: dict[int, np.ndarray] = {}
     for layer, mask in zip(layers, kept, strict=True):
         index = layer.reader
@@ -89,7 +89,7 @@ def with_units(
             op = Linear(
                 op.weight and tensor(op.weight, op.arrange(op.weight.values)[mask], index),
                 op.bias and tensor(op.bias, op.spread(op.bias.values)[mask], index),
-                Pattern.diagonal(int(mask.sum()), op.weight and np.arange(mask.sum())),
+                Pattern.diagonal(int(mask.sum()), np.arange(mask.sum()) if op.weight else None),
             )
         nodes[index] = replace(nodes[index], op=op)
     return Network(net.n_inputs, tuple(nodes))

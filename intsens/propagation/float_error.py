@@ -5,8 +5,9 @@ depends on the node's operands, so it is found during the pass, as soon as they 
 """
 
 from collections.abc import Callable
-from functools import cached_property
+from functools import partial
 from typing import Any
+from weakref import proxy
 
 import numpy as np
 
@@ -23,24 +24,20 @@ from intsens.propagation.roundings import Roundings
 class _Disturb(Elementwise):
     """slope·v + error, for any slope and error within intervals of shape (boxes, size)."""
 
-    def __init__(self, find_error: Callable[[], Interval], slope: Interval | None = None) -> None:
-        self._find_error, self.slope = find_error, slope
-
-    @cached_property
-    def error(self) -> Interval:
-        return self._find_error()
+    def __init__(self, error: Callable[[], Interval], slope: Interval) -> None:
+        self.error, self.slope = error, slope
 
     def __call__(self, *sources: Any) -> Any:
-        return sources[0] * self.partials(*sources)[0] + self.error
+        return sources[0] * self.slope + self.error()
 
     def partials(self, *sources: Any) -> tuple[Any, ...]:
-        return (np.ones_like(sources[0]) if self.slope is None else self.slope,)
+        return (self.slope,)
 
     def planes(self, *sources: Any) -> Planes:
-        return _planes(*self.partials(*sources), self.error, *sources)
+        return _planes(self.slope, self.error(), sources[0])
 
     def bends(self, *sources: Interval) -> Any:
-        return ~self.partials(*sources)[0].is_point
+        return np.broadcast_to(np.logical_not(self.slope.is_point), sources[0].shape)
 
 
 @fused
@@ -63,23 +60,29 @@ class FloatRuns(Relaxation):
         self.input_error = roundings.kind.conversion_error(boxes)
         self.overflows = (boxes.mag > roundings.kind.largest).any(axis=1)
         builder = Builder(net.n_inputs, roundings.precision)
-        self.values, self.errors = [0], list[_Disturb]()  # where the network's values stand in the program
+        self.values = [0]  # where the network's values stand in the program
+        self._errors: dict[int, Interval] = {}
         for index, node in enumerate(net.nodes):
             op: Any = Activate(node.op) if isinstance(node.op, Activation) else node.op
             op = AffineMap(*op.enclose(roundings.precision)) if isinstance(op, Affine) else op
-            self.errors.append(_Disturb(lambda index=index: self._error(index)))  # type: ignore[misc]
-            self.values.append(
-                builder.add(self.errors[-1], builder.add(op, *(self.values[s] for s in node.sources)))
-            )
-        super().__init__(
-            builder.finish(self.values[-1], fold=False), boxes + self.input_error, _varying(boxes)
-        )
+            exact = builder.add(op, *(self.values[source] for source in node.sources))
+            self.values.append(builder.add(self._disturbance(index), exact))
+        varying = np.flatnonzero((boxes.lo < boxes.hi).any(axis=0))
+        super().__init__(builder.finish(self.values[-1], fold=False), boxes + self.input_error, varying)
+
+    def _disturbance(self, index: int, slope: Interval | None = None) -> _Disturb:
+        error = partial(
+            FloatRuns._error, proxy(self), index
+        )  # no cycle, so that the arrays are freed at once
+        return _Disturb(error, Interval(1, precision=self.roundings.precision) if slope is None else slope)
 
     def _error(self, index: int) -> Interval:
-        node = self.roundings.net.nodes[index]
-        error, peak = self.roundings.of(node, [self.bounds[self.values[source]] for source in node.sources])
-        self.overflows |= ~np.all(np.abs(peak.hi) <= self.roundings.kind.largest, axis=1)
-        return np.where(self.overflows[:, None], 0.0, error)
+        if index not in self._errors:
+            node = self.roundings.net.nodes[index]
+            error, peak = self.roundings.of(node, [self.bounds[self.values[s]] for s in node.sources])
+            self.overflows |= ~np.all(np.abs(peak.hi) <= self.roundings.kind.largest, axis=1)
+            self._errors[index] = Interval(np.where(self.overflows[:, None], 0.0, error))
+        return self._errors[index]
 
     def outputs(self) -> Interval:
         """The outputs of every run."""
@@ -91,20 +94,16 @@ class FloatRuns(Relaxation):
         An activation multiplies a deviation by a slope between the two values, which this pass encloses.
         """
         builder, values = Builder(self.program.sizes[0], self.program.precision), [0]
-        for node, disturbance in zip(self.roundings.net.nodes, self.errors, strict=True):
+        for index, node in enumerate(self.roundings.net.nodes):
             value, slope = builder.add(Sum(), *(values[source] for source in node.sources)), None
             if isinstance(node.op, Affine):
                 value = builder.add(AffineMap(node.op.enclose(builder.precision)[0]), value)
             elif isinstance(node.op, Activation):
                 slope = node.op.slope(self.bounds[self.values[node.sources[0]]])
-            values.append(builder.add(_Disturb(disturbance._find_error, slope), value))
+            values.append(builder.add(self._disturbance(index, slope), value))
         program = builder.finish(values[-1], fold=False)
         return self._unless_overflow(Relaxation(program, self.input_error, np.arange(0)))
 
     def _unless_overflow(self, relaxation: Relaxation) -> Interval:
         relaxation.tighten(len(relaxation.program.steps), np.ones(relaxation.bounds[-1].shape, dtype=bool))
-        return np.where(self.overflows[:, None], Interval.entire(), relaxation.bounds[-1])
-
-
-def _varying(boxes: Interval) -> np.ndarray:
-    return np.flatnonzero((boxes.lo < boxes.hi).any(axis=0))
+        return Interval(np.where(self.overflows[:, None], Interval.entire(), relaxation.bounds[-1]))

@@ -7,32 +7,40 @@ bounds that don't depend on x. Unlike a widened box, they charge a unit for ‖a
 
 from functools import reduce
 from operator import add
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
 from intsens.arithmetic import Interval
+from intsens.arithmetic.arb.gaussian import peak_density
 from intsens.arithmetic.linear import AffineMap
 from intsens.network import Activation, Hinge
 from intsens.propagation.elementwise import Activate
 from intsens.propagation.program import Program
-from intsens.propagation.relaxation import relax
+from intsens.propagation.relaxation import Relaxation
 
 _MOST_NUMBERS = 2**20  # in one array of gradients
 
 
-class Expansion(NamedTuple):
-    """f(x + e) − f(x) = (linear in ξ) + `beyond_linear` = (linear) + q(ξ) + `beyond_quadratic`.
+class Remainder(NamedTuple):
+    """What a change has beyond its part that is linear in ξ, and its leading term q(ξ), whose mean is known.
 
-    The first three fields are (events, boxes, outputs, ...), and hold on each event for every x in each box.
+    The first two fields hold on each event, and have a first axis for those.
     """
 
+    whole: Interval
+    beyond_leading: Interval
+    leading_mean: Interval
+    leading_size: Interval  # its upper end bounds |q(ξ)|/(1 + ‖ξ‖²)
+
+
+class Expansion(NamedTuple):
+    """Enclosures for every x in each box, of shape (events, boxes, outputs, ...)."""
+
+    outputs: Interval  # f(x), with no axis of events
+    change: Interval  # f(x + e) − f(x)
     jacobian: Interval  # at x + e
-    beyond_linear: Interval
-    beyond_quadratic: Interval
-    quadratic_mean: Interval  # E q, (boxes, outputs)
-    quadratic_size: Interval  # its upper end bounds |q(ξ)|/‖ξ‖²
-    outputs: Interval  # f(x)
+    remainder: Remainder
 
 
 def activations(program: Program) -> dict[int, tuple[Activation, int]]:
@@ -46,78 +54,97 @@ def expand(program: Program, boxes: Interval, sigma: Interval, multiples: np.nda
 
     That is exact: a remainder φ(z + d) − φ(z) − φ′(z)·d reaches the outputs through the slopes at x.
     """
-    at_x, units = [boxes, *relax(program, boxes, every_value=True)], activations(program)
+    at_x = Relaxation(program, boxes, np.flatnonzero(~boxes.is_point.all(axis=0))).bounds
+    units = activations(program)
     slopes = {value: activation.slope(at_x[source]) for value, (activation, source) in units.items()}
-    squares = _squared_lengths(program, slopes, sigma, len(boxes))
+    lengths = _lengths(program, slopes, sigma, len(boxes))
     reach = Interval(-multiples, multiples, precision=program.precision)[:, None, None]
-    changes = [np.broadcast_to(reach * sigma, (len(multiples), *boxes.shape))]
-    rests, moved = [np.zeros_like(changes[0])], [boxes + changes[0]]  # a rest is a change less a·ξ
+    changes: list[Any] = [np.broadcast_to(reach * sigma, (len(multiples), *boxes.shape))]
+    rests, moved = [changes[0] * 0.0], [boxes + changes[0]]  # a rest is a change less a·ξ
     moved_slopes, remainders = {}, {}
     for value, (op, sources) in enumerate(program.steps, start=1):
+        y, change, rest = (reduce(add, (each[s] for s in sources)) for each in (moved, changes, rests))
         if value in units:
             activation, source = units[value]
-            z, rest, linear = at_x[source], rests[source], reach * squares[source].sqrt()
-            change = changes[source] & (linear + rest)
-            y = moved[source] & (z + change)
+            z, linear = at_x[source], reach * lengths[source]
+            change &= linear + rest
+            y &= z + change
             moved_slopes[value] = activation.slope(y)
-            remainders[value] = _remainders(activation, z, y, change, rest * (change + linear))
-            new = activation(y), moved_slopes[value] * change, slopes[value] * rest + remainders[value][0]
+            remainders[value] = (
+                _past_kink(activation, z, lengths[source], change, linear, rest)
+                if isinstance(activation, Hinge)
+                else _curved(activation, z, y, lengths[source], change, rest * (change + linear))
+            )
+            y, change = activation(y), moved_slopes[value] * change
+            rest = slopes[value] * rest + remainders[value].whole
         elif isinstance(op, AffineMap):
-            (source,) = sources
-            new = op(moved[source]), op.matrix.apply(changes[source]), op.matrix.apply(rests[source])
-        else:
-            new = tuple(reduce(add, (each[s] for s in sources)) for each in (moved, changes, rests))
-        moved.append(new[0])
-        changes.append(new[1] & (new[0] - at_x[value]))
-        rests.append(new[2])
+            y, change, rest = op(y), op.matrix.apply(change), op.matrix.apply(rest)
+        moved.append(y)
+        changes.append(change & (y - at_x[value]))
+        rests.append(rest)
 
     adjoints = _adjoints(program, slopes, boxes.shape[:1])
-    mean = size = np.zeros_like(at_x[-1])
-    second = third = np.zeros_like(moved[-1])
-    for value, (beyond_linear, beyond_quadratic, half_curvature) in remainders.items():
-        adjoint, square = adjoints[value], half_curvature * squares[units[value][1]]
-        second, third = second + _weighed(adjoint, beyond_linear), third + _weighed(adjoint, beyond_quadratic)
-        mean, size = mean + _weighed(adjoint, square), size + _weighed(abs(adjoint), abs(square))
+    total = [moved[-1] * 0.0] * 2 + [at_x[-1] * 0.0] * 2
+    for value, remainder in remainders.items():
+        weights = [adjoints[value]] * 3 + [abs(adjoints[value])]
+        parts = ((w * part[..., None, :]).sum(axis=-1) for w, part in zip(weights, remainder, strict=True))
+        total = list(map(add, total, parts))
     jacobian = _adjoints(program, moved_slopes, changes[0].shape[:2])[0]
-    return Expansion(jacobian, second, third, mean, size, at_x[-1])
+    return Expansion(at_x[-1], changes[-1], jacobian, Remainder(*total))
 
 
-def _remainders(
-    activation: Activation, z: Interval, y: Interval, change: Interval, surplus: Interval
-) -> tuple[Interval, Interval, Interval]:
-    """r = φ(z + d) − φ(z) − φ′(z)·d, then r − c·(a·ξ)², and c. `surplus` holds d² − (a·ξ)², and y holds z + d."""
-    if isinstance(activation, Hinge):  # r is the jump in slope times how far d carries z past the kink
-        past = np.maximum(abs(change) - abs(z - np.asarray(activation.kink)), 0.0) | 0.0
-        remainder = past * (Interval(activation.right, precision=z.precision) - activation.left)
-        return remainder, remainder, np.zeros_like(z)
+def _curved(
+    activation: Activation, z: Interval, y: Interval, length: Interval, change: Interval, surplus: Interval
+) -> Remainder:
+    """By Taylor's theorem, with q = φ″(z)·(a·ξ)²/2. y holds z + d, and `surplus` holds d² − (a·ξ)²."""
     here, between, square = activation.curvature(z) * 0.5, activation.curvature(y) * 0.5, change.square()
-    remainder = (between * square) & ((activation.slope(y) - activation.slope(z)) * change)
-    return remainder, (between - here) * square + here * surplus, here
+    whole = (between * square) & ((activation.slope(y) - activation.slope(z)) * change)
+    mean = here * length.square()
+    return Remainder(whole, (between - here) * square + here * surplus, mean, abs(mean))
 
 
-def _squared_lengths(
-    program: Program, slopes: dict[int, Interval], sigma: Interval, count: int
-) -> dict[int, Interval]:
-    """‖a‖² for the source of every activation, (boxes, size), by the chain rule forward on a few inputs at a time."""
+def _past_kink(
+    hinge: Hinge, z: Interval, length: Interval, change: Interval, linear: Interval, rest: Interval
+) -> Remainder:
+    """The jump in slope times how far d carries z past the kink. q is the same with a·ξ in place of d.
+
+    With the kink t·‖a‖ away, the mean overshoot is ‖a‖·ψ(t), for ψ(t) = E max(ξ − t, 0). That is convex, so
+    it lies above its tangent at 0. Gordon's bound on Mills' ratio gives ψ(t) ≤ density(t)/(1 + t²).
+    """
+    jump, peak = Interval(hinge.right, precision=z.precision) - hinge.left, peak_density(z.precision)
+    distance = abs(z - np.asarray(hinge.kink))
+    past, linear_past = ((abs(d) - distance).maximum(0.0) | 0.0 for d in (change, linear))
+    longest = length.upper + 2.0**-500  # the mean rises with the length, which must not be 0
+    square = (distance / longest).minimum(40.0).square()
+    mean = Interval(
+        (length * peak - distance * 0.5).maximum(0.0), longest * peak * np.exp(square * -0.5) / (square + 1)
+    )
+    beyond = (past - linear_past) & (rest | -rest)
+    return Remainder(past * jump, beyond * jump, mean * jump, abs(jump) * length)
+
+
+def _lengths(program: Program, slopes: dict[int, Any], sigma: Interval, count: int) -> dict[int, Interval]:
+    """‖a‖ at the source of every activation, (boxes, size), by the chain rule on a few inputs at a time."""
     noisy, wanted = np.flatnonzero(sigma.hi > 0), {source for _, source in activations(program).values()}
     totals = {value: Interval(0, precision=program.precision) for value in wanted}
     group = max(1, _MOST_NUMBERS // (count * max(program.sizes)))
     for start in range(0, len(noisy), group):
         chosen = noisy[start : start + group, None, None] == np.arange(len(sigma))
-        gradients = [np.broadcast_to(np.where(chosen, sigma, 0.0), (len(chosen), count, len(sigma)))]
+        gradients = [sigma * chosen.repeat(count, axis=1).astype(float)]
         for value, (op, sources) in enumerate(program.steps[: max(wanted, default=0)], start=1):
             gradient = reduce(add, (gradients[source] for source in sources))
             if isinstance(op, AffineMap):
                 gradient = op.matrix.apply(gradient)
             gradients.append(gradient * slopes[value] if value in slopes else gradient)
         totals = {value: total + gradients[value].square().sum(axis=0) for value, total in totals.items()}
-    return totals
+    return {value: total.sqrt() for value, total in totals.items()}
 
 
-def _adjoints(program: Program, slopes: dict[int, Interval], batch: tuple[int, ...]) -> dict[int, Interval]:
-    """The derivative of the result in every value, (*batch, outputs, size), given each activation's slope."""
-    identity = Interval(np.eye(program.sizes[-1]), precision=program.precision)
-    adjoints = {len(program.steps): np.broadcast_to(identity, (*batch, *identity.shape))}
+def _adjoints(program: Program, slopes: dict[int, Any], batch: tuple[int, ...]) -> dict[int, Interval]:
+    """The result's derivative in every value, (*batch, outputs, size), given each activation's slope."""
+    size = program.sizes[-1]
+    identity = np.broadcast_to(np.eye(size), (*batch, size, size))
+    adjoints = {len(program.steps): Interval(identity, precision=program.precision)}
     for value, (op, sources) in reversed(list(enumerate(program.steps, start=1))):
         adjoint = adjoints[value]
         if isinstance(op, AffineMap):
@@ -127,7 +154,3 @@ def _adjoints(program: Program, slopes: dict[int, Interval], batch: tuple[int, .
         for source in sources:
             adjoints[source] = adjoints[source] + adjoint if source in adjoints else adjoint
     return adjoints
-
-
-def _weighed(adjoint: Interval, terms: Interval) -> Interval:
-    return (adjoint * terms[..., None, :]).sum(axis=-1)

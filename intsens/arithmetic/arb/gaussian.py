@@ -1,8 +1,15 @@
 """Tail masses of a standard Gaussian vector ξ, bounded with Arb."""
 
+import numpy as np
 from flint import arb
 
 from intsens.arithmetic.arb.numbers import float_up, working_precision
+from intsens.arithmetic.interval import Interval
+
+
+def peak_density(precision: int) -> Interval:
+    """1/√(2π), the density at 0. It is also the mean of max(ξ, 0)."""
+    return 1 / (Interval(np.arctan(Interval(1, precision=precision))) * 8).sqrt()
 
 
 def tail_mass(multiple: float, dimension: int, directions: int) -> float:
