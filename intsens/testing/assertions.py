@@ -58,7 +58,7 @@ def assert_conforms(
     if isinstance(where, Box | Interval):
         if count < 1:
             raise InputError(f"count must be at least 1, not {count!r}")
-        # A side that holds no number of the type, such as a fixed 0.1, reaches the runtime as the nearest one.
+        # A side with no number of the type, such as a fixed 0.1, reaches the runtime as the nearest one.
         box = Box.of(where)
         middle = kind.nearest(box.outer().mid).tolist()
         box = Box(list(map(min, box.lower, middle)), list(map(max, box.upper, middle)), box.names)
