@@ -2,8 +2,6 @@
 
 from typing import Any, Unpack
 
-import numpy as np
-
 from intsens.analyses.error_bound import checked_limits
 from intsens.analyses.questions import checked_box, ends_of, farthest, maximum_fields, proved_range
 from intsens.analyses.results import Maximum
@@ -35,6 +33,6 @@ def difference_bound(
     goal = Magnitude(None if limit is None else checked_limits(net, limit).lo, only_limit)
     problem = Problem.two_sided(derived.difference(net, other, precision), *ends_of(box, precision))
     outcome = search.maximize(problem, goal, "difference")
-    attained = np.maximum(np.maximum(outcome.attained[0, 0::2], outcome.attained[0, 1::2]), 0.0)
+    attained = outcome.attained[0, 0::2].maximum(outcome.attained[0, 1::2]).maximum(0.0)
     proved = proved_range(outcome)[0] & problem.program.sweep(box.outer(precision)[None])[-1][0]
     return Maximum(**maximum_fields(search, outcome, proved, attained, farthest(outcome)[0]))

@@ -52,7 +52,7 @@ def error_bound(
     outcome = search_errors(net, box, allowed, np.ones((1, len(box))), known[:1], Magnitude(limits), search)
     proved, pairs = proved_range(outcome)[0], witness_pairs(box, allowed, outcome)[0]
     by_sensor = (
-        _shares(net, box, allowed, np.minimum(known[1:], abs(proved).upper), first, pairs, search)
+        _shares(net, box, allowed, known[1:].minimum(abs(proved).upper), first, pairs, search)
         if shares
         else None
     )
@@ -64,11 +64,11 @@ def error_bound(
 def checked_limits(net: Network, limit: Any) -> Interval:
     """An enclosure of one limit for each output."""
     limits = Interval(limit)
-    if limits.shape not in ((), (net.n_outputs,)) or np.any(limits.lo < 0):
+    if limits.shape not in ((), (net.n_outputs,)) or np.any((limits.lo < 0) | limits.is_empty):
         raise InputError(
             f"give one limit that isn't negative, or one for each of the {net.n_outputs} outputs"
         )
-    return np.broadcast_to(limits, (net.n_outputs,))
+    return np.broadcast_to(limits, (net.n_outputs,))  # type: ignore[return-value]
 
 
 def mean_value_bounds(
@@ -116,25 +116,24 @@ def search_errors(
 def witness_pairs(box: Box, allowed: Sequence[Tolerance], outcome: Outcome) -> Interval:
     """True values and readings, (roots, outputs, 2, inputs), that meet the box and the tolerances exactly."""
     found, n, precision = farthest(outcome).mid, len(box), outcome.attained.precision
+    # Where a side holds no double, `snap` stands for its lower end, or else for the finite one.
+    stand_ins = [high if low == -np.inf else low for low, high in zip(box.lower, box.upper, strict=True)]
     pairs = []
     for point in found.reshape(-1, 2 * n):
         x = box.snap(point[:n], precision)
-        # Where a side holds no double, `snap` stands for its lower end.
         exact = [
             Fraction(low) if low == high else end
-            for low, high, end in zip(x.lo, x.hi, box.lower, strict=True)
+            for low, high, end in zip(x.lo, x.hi, stand_ins, strict=True)
         ]
         errors = [each.errors(value) for each, value in zip(allowed, exact, strict=True)]
-        readings = Box(
-            *([value + error[side] for value, error in zip(exact, errors, strict=True)] for side in (0, 1))
-        )
+        readings = Box(*(np.array(exact) + np.array(errors).T))
         ends, t = readings.outer(), point[n:]
         with np.errstate(all="ignore"):
             aim = np.where(
                 np.abs(t) < 1, x.lo + np.abs(t) * (np.where(t > 0, ends.hi, ends.lo) - x.lo), t * np.inf
             )
         pairs.append(np.stack([x, np.where(t == 0, x, readings.snap(aim, precision))]))
-    return np.stack(pairs).reshape(*found.shape[:2], 2, n)
+    return np.stack(pairs).reshape(*found.shape[:2], 2, n)  # type: ignore[return-value]
 
 
 def change_at(net: Network, pairs: Interval) -> Interval:
@@ -160,5 +159,5 @@ def _shares(
         known, pairs = abs(proved_range(outcome)), witness_pairs(box, allowed, outcome).swapaxes(0, 1)
     else:  # too many sensors for a search each; a witness is the worst case with one sensor left wrong
         alone = np.stack([np.zeros((n, n), dtype=bool), np.eye(n, dtype=bool)], axis=1)
-        pairs = np.where(alone, pairs[:, None, 1:], pairs[:, None, :1])
+        pairs = np.where(alone, pairs[:, None, 1:], pairs[:, None, :1])  # type: ignore[assignment]
     return Maximum(**maximum_fields(search, outcome, known.T.upper, change_at(net, pairs), pairs))

@@ -1,4 +1,4 @@
-"""What values do the derivatives take over a box? Unlike formula (13), the answer is tight for any K and n."""
+"""What values do the derivatives take over a box? Unlike (13), the answer is tight for any K and n."""
 
 from typing import Unpack
 
@@ -44,7 +44,8 @@ def _with_quotients(
     By Lebourg's mean value theorem, a difference quotient is a derivative in Clarke's sense on the segment.
     """
     blurred = (attained.width > 2.0**-20 * (attained.mag + 2.0**-20)).reshape(net.n_outputs, net.n_inputs, 2)
-    inputs = np.flatnonzero(blurred.any(axis=(0, 2)))[: _MOST_QUOTIENTS // 16]
+    wanted = search.choose(lambda: blurred.any(axis=(0, 2)))  # more bits may tell a point from a kink
+    inputs = np.flatnonzero(np.resize(wanted, net.n_inputs))[: _MOST_QUOTIENTS // 16]
     if not len(inputs):
         return attained, witness
     chosen = search.choose(lambda: _steepest_segments(net, box, inputs))

@@ -26,17 +26,19 @@ def ends_of(box: Box, precision: int) -> tuple[Interval, Interval]:
     outer = box.outer(precision)[None]
     if precision == 53 and outer.is_bounded.all():
         return Interval([box.lower]), Interval([box.upper])
-    ends = []
+    ends: list[Any] = []
     for side, stand_in in ((box.lower, outer.lower), (box.upper, outer.upper)):
         finite = np.array([not isinstance(end, float) for end in side])
-        ends.append(np.where(finite, Interval([np.where(finite, side, 0)], precision=precision), stand_in))
+        ends.append(
+            np.where(finite, Interval([np.where(finite, np.array(side), 0)], precision=precision), stand_in)
+        )
     return ends[0], ends[1]
 
 
 def joined(first: Interval, second: Any) -> Interval:
     """Rows that hold `first` beside each row of `second`."""
     second = Interval(second, precision=first.precision)
-    return np.concatenate([np.broadcast_to(first, (len(second), first.shape[1])), second], axis=1)
+    return np.concatenate([np.broadcast_to(first, (len(second), first.shape[1])), second], axis=1)  # type: ignore[return-value]
 
 
 def proved_range(outcome: Outcome) -> Interval:
@@ -66,7 +68,7 @@ def range_result(
 
 
 def farthest(outcome: Outcome) -> Interval:
-    """For a two-sided problem: the witness of each element's greatest magnitude, (roots, elements, inputs)."""
+    """For a two-sided problem: where each element is greatest in magnitude, (roots, elements, inputs)."""
     attained = outcome.attained.lo
     return outcome.points[
         np.where(attained[:, 0::2] > attained[:, 1::2], outcome.witness[:, 0::2], outcome.witness[:, 1::2])

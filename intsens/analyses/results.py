@@ -13,7 +13,10 @@ from intsens.search.problem import Stop
 
 _SHOWN_ROWS = 12
 _ADVICE = {
-    "finished": "splitting can't close the gap, which comes from rounding, a kink, uncertain weights or an unbounded side",
+    "finished": (
+        "splitting can't close the gap, which comes from rounding, a kink, uncertain weights "
+        "or an unbounded side"
+    ),
     "max_boxes": "raise max_boxes to narrow the gap",
     "time_limit": "raise time_limit to narrow the gap",
     "interrupted": "the search was interrupted",
@@ -79,7 +82,7 @@ class Range(Searched):
 
 @dataclass(frozen=True, eq=False, repr=False, kw_only=True)
 class Maximum(Searched):
-    """The true maximum lies in `value`: `witness` attains at least its lower end, and its upper end is proved."""
+    """The true maximum lies in `value`: `witness` attains at least its lower end, and the upper is proved."""
 
     value: Interval
     witness: Any
@@ -92,7 +95,7 @@ class Maximum(Searched):
 
 @dataclass(frozen=True, eq=False, repr=False)
 class Verdict:
-    """Whether the unsafe set is out of reach. A refutation has an input `witness` and its enclosed `outputs`."""
+    """Whether the unsafe set is out of reach. A refutation has a `witness` and its enclosed `outputs`."""
 
     status: Literal["proved", "refuted", "undecided"]
     witness: Any = None

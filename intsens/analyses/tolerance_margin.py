@@ -3,6 +3,7 @@
 import math
 from collections.abc import Sequence
 from fractions import Fraction
+from functools import partial
 from typing import Any, Unpack
 
 import numpy as np
@@ -21,7 +22,7 @@ from intsens.network import Network
 from intsens.search import Magnitude, Search, SearchOptions
 
 _MOST_TRIALS = 24
-_LARGEST_FACTOR = 2.0**30
+_LARGEST_FACTOR = Fraction(2**30)
 
 
 def tolerance_margin(
@@ -35,31 +36,32 @@ def tolerance_margin(
 ) -> Interval:
     """Encloses the largest multiple of the tolerances at which every output's worst error meets its limit.
 
-    The lower end is proved to meet the limit. At the upper end a witness passes it; that end is ∞ if none does.
+    The lower end is proved to meet the limit. At the upper end a witness passes it, or else that end is ∞.
     """
     box, search = checked_box(net, box), Search.of(**options)
     allowed, limits = tolerances(tolerance, box), checked_limits(net, limit)
     share = max(each.relative for each in allowed)
-    most = min(_LARGEST_FACTOR, float((1 - Fraction(1, 2**20)) / share)) if share else _LARGEST_FACTOR
+    most = float(min(_LARGEST_FACTOR, (1 - Fraction(1, 2**20)) / share) if share else _LARGEST_FACTOR)
     safe, unsafe, factor = 0.0, math.inf, min(1.0, most)
     unclear: list[float] = []  # factors at which the search could say neither
     for _ in range(_MOST_TRIALS):
         met, passed, ratios = _trial(net, box, allowed, factor, limits, precision, search)
-        safe, unsafe = factor if met else safe, factor if passed else unsafe
+        safe, unsafe = max(safe, factor) if met else safe, min(unsafe, factor) if passed else unsafe
         unclear = [
             other for other in [*unclear, *[factor] * (not met and not passed)] if safe < other < unsafe
         ]
-        if search.meets(unsafe - safe, safe) or safe == most or len(unclear) > 2:
-            break
-        # The error is about proportional to the factor. Aim just short of the limit after a miss, and just past it after a hit.
+        # The error is about proportional to the factor. Aim just short of the limit after a miss, and
+        # just past it after a hit.
         with np.errstate(all="ignore"):
             guesses = factor / ratios * (1 + np.array([1, -1]) * search.rtol / 4)
         upward = met or (not passed and unsafe == math.inf)
         low, high = (max([safe, *unclear]), unsafe) if upward else (safe, min([unsafe, *unclear]))
         guess = guesses[0 if upward else 1]
-        guess = guess if low < guess < high else (low + high) / 2 if high < math.inf else 16 * low
-        chosen = search.choose(lambda guess=guess: np.array(min(guess, most)))  # type: ignore[misc]
-        if not (chosen.shape == () and safe < (factor := float(chosen)) <= most and factor < unsafe):
+        guess = min(most, guess if low < guess < high else (low + high) / 2 if high < math.inf else 16 * low)
+        done = search.meets(unsafe - safe, safe) or len(unclear) > 2 or not safe < guess < unsafe
+        # Whether a witness passes depends on rounding, so stopping is a choice too. It is recorded as 0.
+        chosen = search.choose(partial(np.array, 0.0 if done else guess))
+        if not (chosen.shape == () and 0 < (factor := float(chosen)) <= most):
             break
     return Interval(safe, unsafe)
 
@@ -73,7 +75,7 @@ def _trial(
     precision: int,
     search: Search,
 ) -> tuple[bool, bool, np.ndarray]:
-    """Whether the limits are proved, whether one is refuted, and the attained and proved errors over the limit."""
+    """Whether the limits are proved, whether one is refuted, and the attained and proved errors ÷ limit."""
     scaled = [each.scaled(factor) for each in allowed]
     first = mean_value_bounds(
         net, box, scaled, Magnitude(limits.lo[:, None], True), precision, search, terms=False

@@ -35,7 +35,11 @@ class Tape:
             return value
         if np.ndim(value) == 0:
             return self.record(("constant", float(value)))
-        self.captured.append(np.asarray(value, dtype=np.float64))
+        array = np.asarray(value, dtype=np.float64)
+        for slot, other in enumerate(self.captured):  # each takes one of the machine's few operands
+            if np.array_equal(array, other):
+                return self.record(("captured", slot))
+        self.captured.append(array)
         return self.record(("captured", len(self.captured) - 1))
 
     def span(self, value: Any) -> "Span":

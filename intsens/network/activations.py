@@ -70,8 +70,13 @@ class Hinge(Activation):
     kink: float | tuple[float, ...] = 0.0  # or one for each element
 
     def __post_init__(self) -> None:
-        if not np.isfinite(np.r_[self.left, self.right, self.kink]).all():
+        given = [self.left, self.right, *np.array(self.kink, dtype=object).flat]
+        left, right, *kinks = [float(number) for number in given]
+        if not np.isfinite([right - left, *kinks]).all():
             raise InputError("an activation has a slope or a limit that is NaN or infinite")
+        if not Interval(given).is_point.all():
+            raise InputError("an activation's slopes and limits must be doubles; round them with float()")
+        vars(self).update(left=left, right=right, kink=tuple(kinks) if np.ndim(self.kink) else kinks[0])
 
     @property
     def name(self) -> str:
@@ -224,7 +229,7 @@ class Sigmoid(Activation):
         return np.where(useful, tilt, 0.0), np.where(useful, band, flat)
 
     def bends(self, z: Interval) -> Any:
-        return z.hi - z.lo > 2.0**-20
+        return z.hi > z.lo + 2.0**-20
 
 
 @dataclass(frozen=True)

@@ -39,8 +39,11 @@ class Network:
         for node in self.nodes:
             if not node.sources or not all(0 <= source < len(sizes) for source in node.sources):
                 raise InputError(f"node {node.name!r} reads a value that isn't computed before it")
+            if len(node.sources) > 1 and not isinstance(node.op, Sum):
+                raise InputError(f"node {node.name!r} reads several values, which only a sum can do")
             given = {sizes[source] for source in node.sources}
-            produces, takes = node.op.shape if isinstance(node.op, Affine) else (max(given),) * 2
+            (size,) = np.shape(getattr(node.op, "kink", 0)) or (max(given),)
+            produces, takes = node.op.shape if isinstance(node.op, Affine) else (size, size)
             if given != {takes}:
                 raise InputError(
                     f"node {node.name!r} takes {takes} values but is given {min(given - {takes})}"
@@ -48,6 +51,10 @@ class Network:
             sizes.append(produces)
         if min(sizes) < 1:
             raise InputError("a network can't have a layer with no units")
+        named: dict[str, Parameter] = {}
+        for tensor in self._tensors():
+            if named.setdefault(tensor.name, tensor) is not tensor:
+                raise InputError(f"the network has two different tensors named {tensor.name!r}")
         object.__setattr__(self, "sizes", tuple(sizes))
 
     @classmethod
@@ -121,7 +128,7 @@ class Network:
         return replace(self, nodes=tuple(replace(node, op=update(node.op)) for node in self.nodes))
 
     def __call__(self, x: Any) -> Any:
-        """The outputs at x, of shape (..., n_inputs). Floats give floats; an Interval or a Box, an enclosure."""
+        """The outputs at x, (..., n_inputs). Floats give floats; an Interval or a Box, an enclosure."""
         x, size = self.checked_input(x), max(_CACHED_NUMBERS // max(self.sizes), 64)
         if x.size <= 2 * size * self.n_inputs:
             return self._sweep(x)[-1]

@@ -11,15 +11,15 @@ from intsens.arithmetic import Interval, Matrix
 from intsens.arithmetic.linear.maps import float_product
 from intsens.errors import InputError
 
-
 _ENCLOSED_BITS = 512
 
 
 def _stored(given: Any) -> Any:
-    """A read-only copy in doubles or, for text, Fractions and other numbers that may not be doubles, an enclosure."""
+    """A read-only copy in doubles or, for text, Fractions and other numbers that aren't, an enclosure."""
     array = np.asarray(given)
+    integers = array.dtype.kind in "iu" or isinstance(given, list | tuple)  # a list may mix them with floats
     if not np.can_cast(array.dtype, np.float64) or (
-        array.dtype.kind in "iu" and np.abs(array / 2**53).max(initial=0) >= 1
+        integers and 2**53 <= np.abs(array, dtype=np.float64).max(initial=0) < np.inf
     ):
         enclosure = Interval(given, precision=_ENCLOSED_BITS)
         if not np.array_equal(enclosure.lo, enclosure.hi):

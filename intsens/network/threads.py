@@ -48,7 +48,7 @@ def single_blas_thread() -> Iterator[None]:
 
 
 def on_threads(work: Callable[[Any], T], tasks: Sequence[Any]) -> list[T]:
-    """`work` on each task, in order. A task's own tasks run in its thread, which would otherwise wait forever."""
+    """`work` on each task, in order. A task's own tasks run in its thread, or it would wait forever."""
     if len(tasks) < 2 or threading.current_thread().name.startswith(_NAME):
         return [work(task) for task in tasks]
     with single_blas_thread():

@@ -1,4 +1,4 @@
-"""Give two networks the same shape where that can be done, so that their difference can be carried through."""
+"""Give two networks the same shape where that can be done, so their difference can be carried through."""
 
 import numpy as np
 
@@ -9,7 +9,7 @@ from intsens.propagation.program import Program, Step
 
 
 def aligned(first: Program, second: Program) -> tuple[Program, Program] | None:
-    """Programs for the same two functions whose steps correspond, or None. A narrower one gains idle units."""
+    """Programs for the same two functions whose steps correspond, or None. The narrower gains idle units."""
     if len(first.steps) != len(second.steps) or not all(map(_same_kind, first.steps, second.steps)):
         return None
     if first.sizes == second.sizes:

@@ -44,7 +44,7 @@ def _nodes(net: Network, precision: int) -> Builder:
 
 
 def gradient(net: Network, precision: int) -> Program:
-    """(x, w) ↦ w·J(x), for w a unit vector. As a program, the chain rule's bounds keep their dependence on x."""
+    """(x, w) ↦ w·J(x), for w a unit vector. As a program, its bounds keep their dependence on x."""
     forward, n = outputs(net, precision), net.n_inputs
     builder = Builder(n + net.n_outputs, precision)
     values = builder.inline(forward, builder.scaled(0, part=slice(n)))
@@ -167,7 +167,7 @@ def difference(net: Network, other: Network, precision: int) -> Program:
 
 
 def _change(builder: Builder, first: Program, second: Program, x: int, y: int, change: int | None) -> Program:
-    """second(y) − first(x), for programs of one shape, given the value y − x. None stands for exactly zero."""
+    """second(y) − first(x), for programs of one shape, given the value y − x. None stands for zero."""
     before, after, changes = [x], [y], [change]
     for (op, sources), (other, _) in zip(first.steps, second.steps, strict=True):
         parts = [part for source in sources if (part := changes[source]) is not None]

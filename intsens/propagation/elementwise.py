@@ -161,7 +161,8 @@ def _minus(a: Any, b: Any, like: Any) -> Any:
 def _product_planes(tilt: Any, band: Any, z: Any, v: Any) -> Planes:
     """Planes over (z, v) for s·v, where s ∈ tilt·z + band.
 
-    For any z₀, p and q:  s·v = p·z + q·v + (s₀ − q)·v + (tilt·v − p)·(z − z₀) − p·z₀,  with s₀ ∈ tilt·z₀ + band.
+    For any z₀, p and q, and some s₀ ∈ tilt·z₀ + band,
+        s·v = p·z + q·v + (s₀ − q)·v + (tilt·v − p)·(z − z₀) − p·z₀.
     Floats choose them, and the last three terms are enclosed.
     """
     anchor = centre(z)

@@ -1,4 +1,4 @@
-"""What propagation works on: a network, or a function derived from one, as a list of steps at one precision."""
+"""What propagation works on: a network, or a function derived from one, as steps at one precision."""
 
 from collections import Counter
 from dataclasses import dataclass
@@ -86,7 +86,7 @@ class Builder:
     ) -> int:
         """factors·source[part] + offset, elementwise."""
         columns = np.arange(self.sizes[source])[part]
-        entries = np.broadcast_to(Interval(factors, precision=self.precision), columns.shape)
+        entries: Any = np.broadcast_to(Interval(factors, precision=self.precision), columns.shape)
         matrix = Matrix.sparse(entries, np.arange(len(columns)), columns, (len(columns), self.sizes[source]))
         return self.add(
             AffineMap(matrix, None if offset is None else Interval(offset, precision=self.precision)), source

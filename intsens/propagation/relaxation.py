@@ -128,7 +128,7 @@ class Relaxation:
         return self._charges[value]
 
     def blame(self, owner: np.ndarray, elements: np.ndarray, signs: np.ndarray) -> np.ndarray:
-        """For each row, an estimate of how much of its bound's excess each variable causes. It only chooses splits."""
+        """For each row, about how much of its bound's excess each variable causes. It only chooses splits."""
         seen: dict[int, np.ndarray] = {}
         next(self.backward(len(self.program.steps), owner, elements, signs, seen))
         blame = np.zeros((len(self.bounds[0]), self.envelopes[0].slopes.shape[2]))
@@ -162,6 +162,6 @@ def relax(program: Program, boxes: Interval, *, every_value: bool) -> list[Inter
 
     parts = in_parallel(run, len(flat), max(1, min(128, _CACHED_NUMBERS // max(program.sizes))))
     return [
-        np.concatenate(each).reshape(*boxes.shape[:-1], each[0].shape[-1])
+        np.concatenate(each).reshape(*boxes.shape[:-1], each[0].shape[-1])  # type: ignore[misc]
         for each in zip(*parts, strict=True)
     ]

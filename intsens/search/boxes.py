@@ -1,4 +1,4 @@
-"""How boxes are trimmed and halved. Only IEEE basic operations occur, so every machine gets the same boxes."""
+"""How boxes are trimmed and halved. Only IEEE basic operations occur, so all machines get the same boxes."""
 
 import numpy as np
 

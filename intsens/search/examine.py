@@ -36,7 +36,7 @@ class Examination:
 def examine(
     problem: Problem, lo: np.ndarray, hi: np.ndarray, inherited: np.ndarray, levels: np.ndarray
 ) -> Examination:
-    """Examine boxes, given upper bounds known from their parents. Objectives at their levels are left alone."""
+    """Examine boxes, given upper bounds from their parents. Objectives at their levels are left alone."""
     program = problem.program
     boxes = Interval(lo, hi, precision=program.precision)
     relaxation = Relaxation(program, boxes, problem.variables, _DOUBT)
@@ -96,13 +96,14 @@ def _above_level(
 ) -> tuple[np.ndarray, np.ndarray]:
     """The part of a box where a linear bound can exceed its level.
 
-    A step of s away from the maximising end of xᵢ lowers the bound by |slopeᵢ|·s, so s ≤ (maximum − level)/|slopeᵢ|.
+    A step of s away from the maximising end of xᵢ lowers the bound by |slopeᵢ|·s,
+    so s ≤ (maximum − level)/|slopeᵢ|.
     """
     known = np.isfinite(maxima) & np.isfinite(level)  # then so is every slope, and every end that one favours
     usable = known[:, None] & (slopes != 0)
     room = Interval(np.where(known, maxima, 0.0), precision=precision) - np.where(known, level, 0.0)
-    steps = np.maximum(room, 0.0)[:, None] / np.where(usable, -slopes, 1.0)
-    reach = steps + np.where(usable, np.where(slopes > 0, hi, lo), 0.0)
+    steps = room.maximum(0.0)[:, None] / np.where(usable, -slopes, 1.0)
+    reach: Interval = steps + np.where(usable, np.where(slopes > 0, hi, lo), 0.0)
     return (
         np.where(usable & (slopes > 0), np.maximum(lo, reach.lo), lo),
         np.where(usable & (slopes < 0), np.minimum(hi, reach.hi), hi),

@@ -14,7 +14,7 @@ _KEPT = 4
 
 
 class Workers:
-    """Calls `function(shared, *task)` for each task. A remote worker is sent `shared` only while it lacks it."""
+    """Calls `function(shared, *task)` for each task. A remote worker gets `shared` only while it lacks it."""
 
     def __init__(self, executor: Executor | None, shared: Any) -> None:
         self._executor, self._shared, self._key = executor, shared, uuid.uuid4().hex

@@ -47,15 +47,26 @@ class BranchAndBound:
                 report(Progress(self.label, self.count, self.budget, len(self.numbers)))
                 self._expand()
         self._close(self.open, np.ones(self.open.upper.shape, dtype=bool))
-        with np.errstate(all="ignore"):  # more than the bound, so no rounding here can be unsound
-            claims = np.maximum(self.closed, self.closed + self.slack + 2.0**-46 * np.abs(self.closed))
         splits = np.full(self.count, LEAF)
         for numbers, how in self.expanded:
             splits[numbers] = how
         order = np.concatenate([np.empty(0, int), *(numbers for numbers, _ in self.expanded)])
         return Proof.of_rounds(
-            claims, np.concatenate(self.trims), splits, order, *self.witnesses.distinct(), stopped
+            self._claims(), np.concatenate(self.trims), splits, order, *self.witnesses.distinct(), stopped
         )
+
+    def _claims(self) -> np.ndarray:
+        """The bounds with room for another BLAS. They only rise, so no rounding here can be unsound.
+
+        Probes see no rounding where a network is flat, so the witness and the gap to it ask for room too,
+        though never so much that a bound passes a level that it met.
+        """
+        closed, attained = self.closed, self.witnesses.attained
+        with np.errstate(all="ignore"):
+            unseen = np.minimum(2 * self.witnesses.blur, 2.0**-30 * np.abs(attained))
+            unseen = np.nan_to_num(unseen + 2.0**-24 * (closed - attained), posinf=0.0)
+            unseen = np.where(closed <= self.levels, np.fmin(unseen, self.levels - closed), unseen)
+            return np.maximum(closed, closed + np.maximum(self.slack, unseen) + 2.0**-46 * np.abs(closed))
 
     def _aim(self) -> None:
         standing = Standing(
@@ -75,7 +86,7 @@ class BranchAndBound:
         trims = np.concatenate([result.trims for result in results])
         # Trims heed only the objectives that are still open, so the others close now. What a trim removes
         # may reach the level of an open one, so the claims must cover that too.
-        levels, is_trimmed = self.levels[found.roots], trims.any(axis=(1, 2))[:, None]
+        levels, is_trimmed = self.levels[found.roots], trims.max(axis=(1, 2))[:, None] > 0
         self._close(found, found.upper <= levels)
         np.maximum.at(
             self.closed, found.roots, np.where(is_trimmed & (found.upper > levels), levels, -np.inf)

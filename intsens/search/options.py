@@ -49,9 +49,12 @@ class Search:
 
     def __post_init__(self) -> None:
         for name in ("rtol", "atol", "time_limit"):
-            value = getattr(self, name)
-            if not (isinstance(value, Real) and value >= 0) and (value is not None or name != "time_limit"):
+            value: Any = getattr(self, name)
+            if not (isinstance(value, Real) and float(value) >= 0) and (
+                value is not None or name != "time_limit"
+            ):
                 raise InputError(f"{name} must be a number that isn't negative, not {value!r}")
+        vars(self).update(rtol=float(self.rtol), atol=float(self.atol))
         if self.max_boxes is not None and not (isinstance(self.max_boxes, Integral) and self.max_boxes >= 1):
             raise InputError(f"max_boxes must be a whole number of at least 1, not {self.max_boxes!r}")
         if self.time_limit is not None:

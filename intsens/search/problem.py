@@ -82,7 +82,7 @@ class Problem:
 
     @cached_property
     def chunk(self) -> int:
-        """How many boxes to examine together: enough to hide Python's overhead, and few enough for the cache."""
+        """How many boxes to examine together: enough to hide Python's overhead, few enough for the cache."""
         return max(1, min(256, 2**15 // max(self.program.sizes), 2**25 // self.cost))
 
     @cached_property
@@ -106,8 +106,10 @@ class Problem:
     def snap(self, roots: np.ndarray, points: np.ndarray) -> Interval:
         """Thin boxes at or near the points, each of which holds a point of its exact root."""
         low, high = self.inside[0][roots], self.inside[1][roots]
-        moved = Interval(np.fmin(np.fmax(points, low), high), precision=self.program.precision)
-        return np.where(low > high, self.lower[roots], moved) if (low > high).any() else moved
+        narrow = low > high
+        inside = np.where(narrow, 0.0, np.fmin(np.fmax(points, low), high))
+        moved = Interval(inside, precision=self.program.precision)
+        return np.where(narrow, self.lower[roots], moved) if narrow.any() else moved  # type: ignore[return-value]
 
     def evaluate(self, roots: np.ndarray, points: np.ndarray) -> Interval:
         """An enclosure of every objective, (points, objectives), at a point of each exact root."""

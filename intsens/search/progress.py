@@ -34,7 +34,7 @@ def reporter(progress: bool | Callable[[Progress], object] | None) -> Iterator[C
             from rich import console
             from rich import progress as bars
 
-            columns = (
+            columns: tuple[Any, ...] = (
                 *bars.Progress.get_default_columns()[:2],
                 bars.MofNCompleteColumn(),
                 "boxes, {task.fields[open]} open",

@@ -22,7 +22,7 @@ class ProofError(IntsensError):
 
 
 def chunks(problem: Problem, count: int) -> list[slice]:
-    """Equal runs of boxes to examine together: an even number of them, unless there is too little to share."""
+    """Equal runs of boxes to examine together: an even number, unless there is too little to share."""
     pieces = 1 if count <= problem.chunk // 2 else min(count, -(-count // (2 * problem.chunk)) * 2)
     return [slice(count * piece // pieces, count * (piece + 1) // pieces) for piece in range(pieces)]
 
@@ -58,7 +58,7 @@ class Proof:
         witness: np.ndarray,
         stopped: Stop,
     ) -> Self:
-        """From boxes numbered as they were examined: the roots, and then the children of each in `expanded`."""
+        """From boxes numbered as they were examined: the roots, then the children of each in `expanded`."""
         counts, first_child = child_counts(splits), np.zeros(len(splits), dtype=int)
         first_child[expanded] = len(claims) + np.cumsum(counts[expanded]) - counts[expanded]
         levels = [np.arange(len(claims))]

@@ -32,7 +32,7 @@ def finite_part(lo: np.ndarray, hi: np.ndarray) -> tuple[np.ndarray, np.ndarray]
 
 
 def best_of(problem: Problem, roots: np.ndarray, points: np.ndarray) -> Candidates:
-    """For each root that has points, and each objective, the best of them; at most `_MOST_CLIMBERS` a root."""
+    """For each root that has points, and each objective, the best of them."""
     values, count = problem.least(problem.estimate(points)[1]), problem.shape[1]
     chosen = [(own := np.flatnonzero(roots == root))[values[own].argmax(axis=0)] for root in np.unique(roots)]
     index, objectives = np.array(chosen, dtype=int).ravel(), np.tile(np.arange(count), len(chosen))
@@ -81,11 +81,12 @@ class Witnesses:
     def __init__(self, problem: Problem) -> None:
         self.problem = problem
         self.attained, self.blur = np.full(problem.shape, -np.inf), np.zeros(problem.shape)
-        self._points = list(np.mean(finite_part(*problem.roots), axis=0))
+        low, high = finite_part(*problem.roots)
+        self._points = list(0.5 * low + 0.5 * high)
         self._index = np.arange(problem.shape[0])[:, None].repeat(problem.shape[1], axis=1)
 
     def explore(self) -> np.ndarray:
-        """Start from seeded random points. Returns the slack that rounding calls for, seen at a few of them."""
+        """Start from seeded random points. Returns the slack that rounding calls for at a few of them."""
         problem, (count, _) = self.problem, self.problem.shape
         samples = int(np.clip(2**25 // (count * (problem.program.products + 2**12)), 4, 512))
         low, high = finite_part(*problem.roots)

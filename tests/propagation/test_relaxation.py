@@ -39,7 +39,7 @@ def test_one_pass_holds_outputs_gradients_errors_and_differences(seed, precision
 
 @pytest.mark.parametrize("seed", range(30))
 def test_every_value_and_its_gradient_stay_in_their_bounds(seed):
-    """Thousands of float runs of each derived program, which find a wrong plane that a few exact ones miss."""
+    """Thousands of float runs of each derived program, to find a wrong plane that a few exact ones miss."""
     net, rng = random_network(seed, width=8, depth=3), np.random.default_rng(seed)
     box = random_box(seed, net)
     narrower = random_network(seed, width=6, depth=3)

@@ -8,6 +8,7 @@ import pytest
 
 import intsens
 from intsens import Box, Search
+from intsens.network import Hinge, Node
 from intsens.search import ProofError, Replay
 from intsens.search.boxes import LEAF, children, trimmed, trims_to
 from intsens.search.executors import Workers
@@ -63,6 +64,17 @@ def test_damaged_proofs_fail(proof):
         with pytest.raises(ProofError):
             intsens.output_range(NET, BOX, search=Replay(record=[damaged]))
             pytest.fail(f"accepted: {name}")
+
+
+def test_claims_leave_room_for_another_blas_where_every_probe_is_flat():
+    net = random_network(1, ["relu"], width=20, outputs=1, gain=3)
+    box, search = Box([-1, -1], [1, 1]), Search(max_boxes=1)
+    top = intsens.linear_bounds(net, box).hi
+    net = net.with_parameters({"b2": net.parameters[-1].values - top + 0.01})
+    net = replace(net, nodes=(*net.nodes, Node(Hinge(), (len(net.nodes),))))
+    assert intsens.output_range(net, box, search=search).inner.hi == 0
+    lowered = replace(search.record[0], claims=search.record[0].claims - [0, 1e-12])
+    assert intsens.output_range(net, box, search=Replay(record=[lowered])).outer.hi > 0
 
 
 def test_each_way_of_stopping_says_so_and_is_sound():

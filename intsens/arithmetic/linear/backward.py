@@ -1,7 +1,7 @@
 """Upper bounds that are carried backward, from a quantity towards the variables it depends on."""
 
 from collections.abc import Hashable, Sequence
-from typing import Self
+from typing import Any, Self
 
 import numpy as np
 
@@ -19,7 +19,7 @@ class Rows:
 
     def __init__(self, owner: np.ndarray, constant: np.ndarray) -> None:
         self.owner, self.constant = owner, constant
-        self.terms: dict[Hashable, np.ndarray] = {}
+        self.terms: dict[Any, np.ndarray] = {}
 
     @classmethod
     def of_elements(

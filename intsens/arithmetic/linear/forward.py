@@ -38,19 +38,24 @@ class Envelope:
 
     @classmethod
     def of_boxes(cls, boxes: Interval, variables: np.ndarray) -> Self:
-        """The coordinates themselves. Those in `variables` get a ξ each, in the boxes where they are bounded."""
+        """The coordinates themselves. Those in `variables` get a ξ each, where their radius is finite.
+
+        ξ = 0 is a point of the box, even of one that holds no double, so the ends of `rest` never cross.
+        """
+        middle = boxes.midpoint
+        radius = boxes.rad if boxes.precision == 53 else (boxes - middle).mag
         linear = np.zeros(boxes.shape, dtype=bool)
-        linear[:, variables] = boxes.is_bounded[:, variables]
+        linear[:, variables] = radius[:, variables] < np.inf
         slopes = np.zeros((2, len(boxes), len(variables), boxes.shape[1]))
-        slopes[0][:, np.arange(len(variables)), variables] = np.where(linear, boxes.rad, 0.0)[:, variables]
-        return cls(slopes, np.where(linear, Interval(boxes.mid, precision=boxes.precision), boxes))
+        slopes[0][:, np.arange(len(variables)), variables] = np.where(linear, radius, 0.0)[:, variables]
+        return cls(slopes, np.where(linear, middle, boxes))  # type: ignore[arg-type]
 
     @cached_property
     def range(self) -> Interval:
         return self.rest + self.reach
 
     def through_map(self, step: AffineMap) -> "Envelope":
-        """A positive weight keeps the two functions and a negative one swaps them, so spread meets |weights|."""
+        """A negative weight swaps the two functions, so spread meets |weights|."""
         # `charge` holds the offset, and pays for uncertain entries and for rounding in the slopes.
         rest = step.middle.apply(self.rest) + step.charge(self.range)
         if rest.precision > 53:

@@ -11,7 +11,7 @@ _TWO_U = 2.0**-52
 
 @inlined
 def _margin(terms: int) -> float:
-    """(terms + 8)·2u: more than the relative error of summing `terms` values that each took four roundings."""
+    """(terms + 8)·2u: above the relative error of summing `terms` values that each took four roundings."""
     return (terms + 8) * _TWO_U
 
 

@@ -2,6 +2,7 @@
 
 from dataclasses import dataclass
 from functools import cached_property
+from math import prod
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -62,7 +63,7 @@ class AffineMap:
         if self.matrix.precision == 53:
             terms = max(self.matrix.terms, self.matrix.T.terms)
             defect = defect + Interval(np.abs(values.mid)) * (2 * product_error(terms)) + UNDERFLOW
-        return self.like(defect.hi)
+        return self.like(defect.upper)
 
     def charge(self, z: Interval) -> Interval:
         """offset ± defect·|z|: what a linear bound adds to its constant when it passes through."""
@@ -78,7 +79,8 @@ def _symmetric(z: Any) -> Any:
 def float_product(x: np.ndarray, matrix: Any, out: np.ndarray | None = None) -> np.ndarray:
     """x @ matrix in floats, for any leading shape and a dense or sparse matrix. `out` must be contiguous."""
     out = np.empty((*x.shape[:-1], matrix.shape[1])) if out is None else out
-    rows, target = x.reshape(-1, matrix.shape[0]), out.reshape(-1, matrix.shape[1])
+    count = prod(x.shape[:-1])
+    rows, target = x.reshape(count, matrix.shape[0]), out.reshape(count, matrix.shape[1])
     if isinstance(matrix, np.ndarray):
         np.matmul(rows, matrix, out=target)
     else:
