@@ -16,7 +16,7 @@ from intsens.arithmetic.fusion import fused, point
 from intsens.arithmetic.twin import Twin
 from intsens.network import Activation
 from intsens.propagation.arrays import stack, where
-from intsens.propagation.wiring import Layer, Wiring, adder, with_constant
+from intsens.propagation.wiring import Layer, Wiring, adder, signed_parts, with_constant
 
 
 class Inward(NamedTuple):
@@ -65,16 +65,21 @@ def through_product(w: Twin, x: Twin, move: Inward) -> Inward:
 
     The ends of the product are those in `TwinMatrix.apply`. Each moves with c⁺, c⁻, d⁺ and d⁻.
     """
-    a_plus, a_minus, b_plus, b_minus = _parts(w)
+    a_plus, a_minus, b_plus, b_minus = signed_parts(w)
     c_minus, d_plus = _below_zero(x.lo, move.rise), _below_zero(-x.hi, move.fall)
-    plus, minus, less = b_plus - a_plus, a_minus - b_minus, _minima(a_minus, b_plus, x, move)
-    rise = a_plus * move.rise + b_minus * move.fall + plus * c_minus + minus * d_plus - less.rise
-    fall = a_plus * move.fall + b_minus * move.rise + minus * c_minus + plus * d_plus - less.fall
-    return Inward(rise.maximum(0.0), fall.maximum(0.0))
+    plus, minus = b_plus - a_plus, a_minus - b_minus
+    total = Inward(*_linear_part(a_plus, b_minus, *move)).plus(
+        Inward(*_linear_part(plus, minus, c_minus, d_plus))
+    )
+    if np.any((a_minus.hi > 0) & (b_plus.hi > 0)) and np.any((x.lo.lo < 0) & (x.hi.hi > 0)):
+        less = _minima(a_minus, b_plus, x, move)
+        total = Inward(total.rise - less.rise, total.fall - less.fall)
+    return Inward(total.rise.maximum(0.0), total.fall.maximum(0.0))
 
 
-def _parts(w: Twin) -> tuple[Interval, ...]:
-    return tuple(part.maximum(0.0) for part in (w.lo, -w.lo, w.hi, -w.hi))
+@fused
+def _linear_part(straight: Any, crossed: Any, p: Any, q: Any) -> tuple[Any, Any]:
+    return straight * p + crossed * q, crossed * p + straight * q
 
 
 def _minima(a_minus: Interval, b_plus: Interval, x: Twin, move: Inward) -> Inward:
@@ -93,12 +98,8 @@ class _Slopes:
     """`through_product` for a whole layer, as products of matrices."""
 
     def __init__(self, layer: Layer) -> None:
-        self.layer, self.parts = layer, _parts(layer.weights)
+        self.layer, self.parts = layer, signed_parts(layer.weights)
         self.straddling = np.flatnonzero((self.parts[1].hi > 0) & (self.parts[2].hi > 0) & layer.varies)
-
-    @cached_property
-    def positive(self) -> list[Matrix]:
-        return [self.layer.matrix(part) for part in self.parts]
 
     @cached_property
     def widths(self) -> list[Matrix]:
@@ -108,7 +109,7 @@ class _Slopes:
     def __call__(self, x: Twin, move: Inward) -> Inward:
         # First as if no end of x were below zero, and then the difference that that makes.
         x, (p, q) = x.map(with_constant), (with_constant(part, 0.0) for part in move)
-        a_plus, a_minus, b_plus, b_minus = self.positive
+        a_plus, a_minus, b_plus, b_minus = self.layer.signed_parts
         rise, fall = a_plus.apply(p) + a_minus.apply(q), b_minus.apply(p) + b_plus.apply(q)
         signed = (x.lo.lo < 0).any(axis=0)
         if signed.any() and self.layer.varies.any():
@@ -133,26 +134,39 @@ class Narrowing:
         self.wiring = wiring
         self._layers: dict[int, _Slopes] = {}
 
-    def __call__(self, state: Callable[[int], Twin], start: int, seed: Inward, reach: Interval) -> Interval:
+    def __call__(
+        self,
+        state: Callable[[int], Twin],
+        start: int,
+        seed: Inward,
+        reach: Interval,
+        neurons: np.ndarray | None = None,
+    ) -> Interval:
         """The slopes of the outputs' widths, (2, rows, outputs), in two amounts that each go up to `reach`.
 
         `reach` is (2, rows), `seed` has the slopes of value `start`, (2, rows, size), and `state` gives
-        each value where both amounts are zero.
+        each value where both amounts are zero. `neurons` says that each row's seed has only that element.
         """
         moves, steps = {start: seed}, self.wiring.steps
         for value, (op, sources) in enumerate(steps[start:], start=start + 1):
             if not (given := [moves[source] for source in sources if source in moves]):
                 continue
             moves[value] = move = reduce(Inward.plus, given)
-            if isinstance(op, Layer | Activation):
-                most = (part[0] * reach[0, :, None] + part[1] * reach[1, :, None] for part in move)
-                x = region(state(sources[0]), Inward(*most))
-                if isinstance(op, Activation):
-                    moves[value] = through_activation(op, x, move)
-                else:
-                    if value not in self._layers:
-                        self._layers[value] = _Slopes(op)
-                    moves[value] = self._layers[value](x, move)
+            if isinstance(op, Activation):
+                moves[value] = through_activation(op, _reached(state(sources[0]), move, reach), move)
+            elif isinstance(op, Layer) and op.dense and sources == (start,) and neurons is not None:
+                place = np.arange(len(neurons))[:, None], neurons[:, None]
+                move = Inward(*(part[:, *place] for part in move))
+                columns = op.weights[np.arange(op.shape[0]) * op.shape[1] + neurons[:, None]]
+                moves[value] = through_product(columns, _reached(state(start)[place], move, reach), move)
+            elif isinstance(op, Layer):
+                if value not in self._layers:
+                    self._layers[value] = _Slopes(op)
+                moves[value] = self._layers[value](_reached(state(sources[0]), move, reach), move)
         if len(steps) not in moves:
             return Interval(np.zeros((*reach.shape, self.wiring.sizes[-1])), precision=reach.precision)
         return moves[len(steps)].rise + moves[len(steps)].fall
+
+
+def _reached(state: Twin, slopes: Inward, reach: Interval) -> Twin:
+    return region(state, Inward(*((part * reach[..., None]).sum(0) for part in slopes)))

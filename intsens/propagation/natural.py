@@ -10,8 +10,10 @@ import numpy as np
 from intsens.arithmetic import Interval
 from intsens.arithmetic.twin import Twin
 from intsens.network import Activation, Hinge
-from intsens.propagation.arrays import broadcast_to
+from intsens.propagation.arrays import broadcast_to, concatenate
 from intsens.propagation.wiring import Layer, Wiring, adder, with_constant
+
+_TERMS = 2**16  # that are multiplied at a time
 
 
 def image(function: Callable[[Interval], Interval], x: Twin, turns: Iterable[Any] = ()) -> Twin:
@@ -34,19 +36,39 @@ def activate(activation: Activation, z: Twin) -> Twin:
 
 
 def _step(op: Any, operands: list[Twin]) -> Twin:
-    if isinstance(op, Layer):
-        return op.twin.apply(operands[0].map(with_constant))
-    return activate(op, operands[0]) if isinstance(op, Activation) else reduce(add, operands)
+    if not isinstance(op, Layer):
+        return activate(op, operands[0]) if isinstance(op, Activation) else reduce(add, operands)
+    x = operands[0].map(with_constant)
+    if not (op.varies.any() and (x.lo.lo >= 0).all()):
+        return op.twin.apply(x)
+    a_plus, a_minus, b_plus, b_minus = op.signed_parts  # half of `TwinMatrix.apply` vanishes
+    return Twin(a_plus.apply(x.lo) - a_minus.apply(x.hi), b_plus.apply(x.hi) - b_minus.apply(x.lo))
+
+
+def _term_by_term(layer: Layer, x: Twin) -> Twin:
+    """A dense layer without BLAS, whose a priori error later layers can magnify past the tolerance."""
+    x, weights = x.map(with_constant), layer.twin.values
+    step = max(1, _TERMS // weights.lo.size)
+    terms = (weights * x[start : start + step, None] for start in range(0, len(x.lo), step))
+    sums = [part.map(lambda end: end.sum(-1)) for part in terms]
+    return Twin(concatenate([part.lo for part in sums]), concatenate([part.hi for part in sums]))
+
+
+def natural_values(wiring: Wiring, x: Interval) -> list[Twin]:
+    """Every value at each point x, (points, size), with all the variables at their full widths."""
+    values = [Twin.point(x)]
+    for value, (op, sources) in enumerate(wiring.steps, start=1):
+        operands = [values[source] for source in sources]
+        careful = value in wiring.layers and wiring.layers[value].dense
+        values.append(_term_by_term(wiring.layers[value], *operands) if careful else _step(op, operands))
+    return values
 
 
 class NaturalSweep:
-    """Every value at each point x, (points, size), with all the variables at their full widths."""
+    """What becomes of the `natural_values` when something narrows."""
 
-    def __init__(self, wiring: Wiring, x: Interval) -> None:
-        self.wiring, self.values = wiring, [Twin.point(x)]
-        for op, sources in wiring.steps:
-            self.values.append(_step(op, [self.values[source] for source in sources]))
-        self.width = self.values[-1].width
+    def __init__(self, wiring: Wiring, values: list[Twin]) -> None:
+        self.wiring, self.values, self.width = wiring, values, values[-1].width
 
     def states(self, at: np.ndarray, changed: dict[int, Twin]) -> Callable[[int], Twin]:
         """Looks a value up among the changed ones, and otherwise at the points `at`."""

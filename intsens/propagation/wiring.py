@@ -33,6 +33,11 @@ def with_constant(x: Interval, constant: float = 1.0) -> Interval:
     return concatenate([x, np.full((*x.shape[:-1], 1), constant)], axis=-1)
 
 
+def signed_parts(w: Twin) -> list[Interval]:
+    """a⁺, a⁻, b⁺ and b⁻ for w = [a, b], where v⁺ = max(v, 0) and v⁻ = max(−v, 0)."""
+    return [part.maximum(0.0) for part in (w.lo, -w.lo, w.hi, -w.hi)]
+
+
 @dataclass(frozen=True, eq=False)
 class Layer:
     """Entry e adds variable `slots[e]` times input `columns[e]` to output `rows[e]`.
@@ -63,6 +68,10 @@ class Layer:
             return TwinMatrix.of(self.whole)
         weights = self.weights.map(lambda end: end.reshape(self.shape)) if self.dense else self.weights
         return TwinMatrix(weights, self.whole)
+
+    @cached_property
+    def signed_parts(self) -> list[Matrix]:
+        return [self.matrix(part) for part in signed_parts(self.weights)]
 
     @cached_property
     def is_bias(self) -> np.ndarray:

@@ -11,9 +11,10 @@ from intsens.analyses.indices.cuts import Cuts
 from intsens.analyses.indices.estimate import Estimate, Question, is_positive, share
 from intsens.analyses.indices.slopes import LayerSlopes
 from intsens.arithmetic import Interval
+from intsens.arithmetic.twin import Twin
 from intsens.propagation.arrays import concatenate, where
 from intsens.propagation.narrowing import Narrowing
-from intsens.propagation.natural import NaturalSweep
+from intsens.propagation.natural import NaturalSweep, natural_values
 from intsens.propagation.wiring import Wiring
 from intsens.search.executors import Workers
 
@@ -41,7 +42,7 @@ class NaturalIndices:
     """Shares out the work on blocks of points."""
 
     def __init__(self, question: Question, wiring: Wiring) -> None:
-        cuts, self.search = question.cuts, question.search
+        cuts, self.search, self.wiring = question.cuts, question.search, wiring
         scale = 0.0 if len(wiring.varies) <= _FEW else 2.0 ** (53 - wiring.box.precision)
         job = _Job(wiring, cuts, question.pinching, self.search.rtol * scale, self.search.atol * scale)
         self.workers = Workers(self.search.executor, job)
@@ -64,7 +65,8 @@ class NaturalIndices:
             search.max_boxes != 1 and time.monotonic() < search.deadline and not search.interrupt.is_set()
         )
         left = search.deadline - time.monotonic() if refine else 0.0
-        blocks = [x[start : start + self.points_in_task] for start in range(0, len(x), self.points_in_task)]
+        values, step = natural_values(self.wiring, x), self.points_in_task
+        blocks = [[value[start : start + step] for value in values] for start in range(0, len(x), step)]
         tasks = [(block, chunk, time.time() + left) for block in blocks for chunk in self.chunks]
         found, count = self.workers.map(_task, tasks), len(self.chunks)
 
@@ -74,19 +76,18 @@ class NaturalIndices:
                 :, :, self.back
             ]
 
-        width = concatenate([part.width for part in found[::count]])
-        return Estimate(joined(0), width, None if found[0].pinching is None else joined(2))
+        return Estimate(joined(0), values[-1].width, None if found[0].pinching is None else joined(2))
 
 
-def _task(job: _Job, x: Interval, chosen: np.ndarray, until: float) -> Estimate:
-    """The chosen cuts at every point of x. Nothing is refined after `until`, on the wall clock."""
-    sweep, cuts = NaturalSweep(job.wiring, x), job.cuts
+def _task(job: _Job, values: list[Twin], chosen: np.ndarray, until: float) -> Estimate:
+    """The chosen cuts at a block of points. Nothing is refined after `until`, on the wall clock."""
+    sweep, cuts = NaturalSweep(job.wiring, values), job.cuts
     width = sweep.width
-    at, cut = np.arange(len(x)).repeat(len(chosen)), np.tile(chosen, len(x))
+    at, cut = np.arange(len(width)).repeat(len(chosen)), np.tile(chosen, len(width))
     if job.pinching:
         widths = concatenate(list(_sliced(sweep, cuts, at, cut)), axis=1)
         return Estimate.of_slices(
-            widths.reshape(cuts.slices, len(x), len(chosen), -1).transpose(1, 3, 2, 0), width, True
+            widths.reshape(cuts.slices, len(width), len(chosen), -1).transpose(1, 3, 2, 0), width, True
         )
 
     # What rounding leaves of the whole width, no refinement can remove from a drop in it.
@@ -114,7 +115,7 @@ def _task(job: _Job, x: Interval, chosen: np.ndarray, until: float) -> Estimate:
     if means:
         missed = missed[: sum(map(len, means))]
         drops = drops.replace(missed, drops[missed] & (width[at[missed]] - concatenate(means)))
-    return Estimate(share(drops.reshape(len(x), len(chosen), -1).swapaxes(1, 2), width[..., None]), width)
+    return Estimate(share(drops.reshape(len(width), len(chosen), -1).swapaxes(1, 2), width[..., None]), width)
 
 
 def _sliced(sweep: NaturalSweep, cuts: Cuts, at: np.ndarray, cut: np.ndarray) -> Iterator[Interval]:

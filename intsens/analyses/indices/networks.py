@@ -2,7 +2,6 @@
 
 import math
 from collections.abc import Iterator
-from itertools import product
 from typing import Any, Literal, Unpack
 
 import numpy as np
@@ -20,7 +19,7 @@ from intsens.network import Network
 from intsens.network.threads import single_blas_thread
 from intsens.propagation import derived
 from intsens.propagation.arrays import concatenate, where
-from intsens.propagation.natural import NaturalSweep
+from intsens.propagation.natural import natural_values
 from intsens.propagation.wiring import Wiring
 from intsens.search import Progress, SearchOptions
 from intsens.search.progress import reporter
@@ -113,8 +112,11 @@ def _checked_points(net: Network, x: Any, precision: int) -> Interval:
 def _names(tensors: tuple[tuple[str, tuple[int, ...]], ...]) -> list[str]:
     names = []
     for name, shape in tensors:
-        places = product(*([str(i) for i in range(size)] for size in shape))
-        names += [f"{name}[{','.join(place)}]" for place in places] if shape else [name]
+        own = [name]
+        for axis, size in enumerate(shape):
+            labels = [f"{',' if axis else '['}{i}{']' * (axis == len(shape) - 1)}" for i in range(size)]
+            own = [start + label for start in own for label in labels]
+        names += own
     return names
 
 
@@ -129,7 +131,7 @@ def _blocks(
         for start in range(0, len(x), step):
             report(Progress("indices", start, len(x), len(x) - start))
             estimate = method(block := x[start : start + step])
-            yield estimate, estimate.width if is_natural else NaturalSweep(wiring, block).width
+            yield estimate, estimate.width if is_natural else natural_values(wiring, block)[-1].width
 
 
 def _joined(blocks: Iterator[tuple[Estimate, Interval]]) -> tuple[Estimate, Interval]:

@@ -9,7 +9,7 @@ import numpy as np
 from intsens.analyses.indices.estimate import EXACT_FACTOR, Estimate, Question
 from intsens.analyses.questions import proved_range
 from intsens.arithmetic import Box, Interval
-from intsens.propagation.arrays import broadcast_to, concatenate
+from intsens.propagation.arrays import concatenate
 from intsens.propagation.program import Program
 from intsens.search import Problem, TwoSided
 from intsens.search.goals import Standing

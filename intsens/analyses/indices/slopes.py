@@ -20,7 +20,7 @@ from intsens.propagation.wiring import adder, with_constant
 
 Misses = Callable[[Interval, np.ndarray], np.ndarray]  # from drops (items, outputs) and their points
 
-_GRIDS = (2, 4, 8, 16, 64)
+_GRIDS = (2, 4, 8, 16, 32, 64, 128, 256, 1024)
 _NUMBERS = 2**16  # in an array, at a time
 
 
@@ -106,8 +106,8 @@ class LayerSlopes:
         """
         parts, lo, hi = self.cuts.parts, moves.lo, moves.hi
         with np.errstate(all="ignore"):
-            place = np.clip(np.nan_to_num(lo / sides[..., None]), 0, 255).astype(int)
-        keys = ((sites[:, None] * 256 + place[0]) * 256 + place[1]).ravel()
+            place = np.clip(np.nan_to_num(lo / sides[..., None]), 0, 1023).astype(int)
+        keys = ((sites[:, None] * 1024 + place[0]) * 1024 + place[1]).ravel()
         is_first = (keys != np.roll(keys, 1)) | (np.arange(len(keys)) % parts == 0)
         firsts = np.flatnonzero(is_first)  # of each run of one item's slices in one cell
         cells, cell = np.unique(keys[firsts], return_inverse=True)
@@ -119,7 +119,7 @@ class LayerSlopes:
             for sign, end in ((-1, lo), (1, hi))
         )
         reach = (Interval(corner, far, precision=self.precision) - corner).hi
-        *slopes, at_corner = self._expansions(cells >> 16, corner, reach)
+        *slopes, at_corner = self._expansions(cells >> 20, corner, reach)
         counts = np.diff(firsts, append=len(keys))
         beyond = adder(np.cumsum(is_first) - 1, len(firsts)).apply(moves.reshape(2, -1))
         beyond = (beyond - Interval(corner[:, cell], precision=self.precision) * counts)[..., None]
@@ -138,10 +138,8 @@ class LayerSlopes:
                 start, shift = state(self.site), np.where(mark, corner[:, part, None], 0.0)
                 state = self.sweep.resumed(at, self.site, Twin(start.lo + shift[0], start.hi - shift[1]))
                 drop = [self.sweep.width[at] - state(len(self.sweep.wiring.steps)).width]
-            slopes = self.narrowing(
-                state, self.site, seed, Interval(0, reach[:, part], precision=self.precision)
-            )
-            found.append(stack([*slopes, *drop]))
+            amounts = Interval(0, reach[:, part], precision=self.precision)
+            found.append(stack([*self.narrowing(state, self.site, seed, amounts, neurons), *drop]))
         return concatenate(found, axis=1)
 
     def _batches(self, count: int) -> list[slice]:
