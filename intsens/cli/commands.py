@@ -169,7 +169,7 @@ def check(
 @json_option
 @searching
 def indices(
-    model: Path, at: Path, radius: str, parts: int, extension: str, out: Path, as_json: bool, search: "Search"
+    model: Path, at: Path, radius: str, parts: int, extension: Any, out: Path, as_json: bool, search: "Search"
 ) -> int:
     """Enclose the sensitivity index of every weight and bias.
 

@@ -11,13 +11,14 @@ from typing import Any
 import numpy as np
 
 from intsens.arithmetic import Interval
+from intsens.formats.tables import InputTable
 from intsens.reports.certificate import Certificate
 from intsens.reports.claims import exact_point
 from intsens.reports.jobs import Comparison, ParameterIndices, Pruning, Verification
 from intsens.reports.layout import Section, Table, as_text, down, given, span, up, worded
+from intsens.reports.sections import MOST_ROWS, inputs_table
+from intsens.reports.sensitivity import Sensitivity
 from intsens.search import ProofError
-
-_MOST_ROWS = 16
 
 
 def answer_text(certificate: Certificate) -> str:
@@ -38,8 +39,8 @@ def _sections(certificate: Certificate) -> Iterator[Section]:
 
 
 def _point(caption: str, names: Any, point: np.ndarray) -> Table:
-    rows = [[name, repr(value)] for name, value in zip(names, point[:_MOST_ROWS].tolist(), strict=False)]
-    rest = f"--json gives all {len(point):,} inputs." * (len(point) > _MOST_ROWS)
+    rows = [[name, repr(value)] for name, value in zip(names, point[:MOST_ROWS].tolist(), strict=False)]
+    rest = f"--json gives all {len(point):,} inputs." * (len(point) > MOST_ROWS)
     return Table(["Input", "Value"], rows, caption, rest)
 
 
@@ -120,7 +121,7 @@ def index_files(certificate: Certificate) -> dict[str, bytes]:
 
 
 def checked_text(certificate: Certificate, arb: bool) -> str:
-    """What was confirmed, and how."""
+    """What was asked, what was confirmed, and how."""
     rows = [
         [name, f"{lower.size:,}", span(lower.min(), upper.max())]
         for name, (lower, upper) in certificate.claims.items()
@@ -131,6 +132,22 @@ def checked_text(certificate: Certificate, arb: bool) -> str:
     claims = Section(
         f"Claims of {certificate.question.job}", "", [Table(["Claim", "Values", "All within"], rows)], remarks
     )
-    return as_text(
-        f"Valid: every claim was proved again {'on Arb alone' if arb else 'in float64 intervals'}.", [claims]
-    )
+    title = f"Valid: every claim was proved again {'on Arb alone' if arb else 'in float64 intervals'}."
+    return as_text(title, [*_asked(certificate), claims])
+
+
+def _asked(certificate: Certificate) -> Iterator[Section]:
+    question = certificate.question
+    if isinstance(question, Sensitivity):
+        table, remarks = (
+            question.table,
+            [f"With the rounding of {question.runtime}."] * bool(question.runtime),
+        )
+    elif isinstance(question, Comparison):
+        table, remarks = InputTable(question.box, None, None, ()), []
+    else:
+        return
+    limits = zip(question.limits or (), certificate.verdicts, strict=True)
+    rows = [[str(o), given(limit), verdict] for o, (limit, verdict) in enumerate(limits)]
+    tables = [inputs_table(table), *[Table(["Output", "Limit", "Verdict"], rows)] * bool(rows)]
+    yield Section("Question", "", tables, remarks)

@@ -141,7 +141,11 @@ def certify(question: Question, models: Sequence[Model], search: Search) -> Cert
         found.stated,
         found.witnesses,
         found.search.record,
-        {"rtol": float(search.rtol), "atol": float(search.atol), "max_boxes": search.max_boxes},
+        {
+            "rtol": float(search.rtol),
+            "atol": float(search.atol),
+            "max_boxes": search.max_boxes and int(search.max_boxes),
+        },
         {"intsens": intsens.__version__} | versions,
         found.notes,
         found.results,

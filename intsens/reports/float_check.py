@@ -12,6 +12,7 @@ import numpy as np
 
 from intsens.analyses.float_enclosure import float_enclosure
 from intsens.arithmetic import Interval
+from intsens.arithmetic.linear.maps import float_product
 from intsens.errors import InternalError
 from intsens.formats.tolerance import Tolerance
 from intsens.network import Activation, Affine, Network
@@ -21,7 +22,7 @@ from intsens.reports.sensitivity import PARTS, Sensitivity
 
 _WORK = 4 * 10**7  # sample points times parameters
 _MOST_INPUTS = 16  # whose shares and indices are checked one by one
-_ROUNDING = 2.0**-40  # of a float sum, relative to the sizes of its terms
+_ROUNDING = 2.0**-42  # of a float sum, relative to the sizes of its terms
 
 
 class Check(NamedTuple):
@@ -138,9 +139,9 @@ class _Checks:
         cuts = self.lo + (self.hi - self.lo) * np.linspace(0, 1, PARTS + 1)[:, None]
         sliced = np.eye(net.n_inputs, dtype=bool)[inputs, None]
         lo, hi = np.where(sliced, cuts[:-1], self.lo), np.where(sliced, cuts[1:], self.hi)
-        whole, magnitude = _natural_width(net, self.lo, self.hi)
+        whole, error = _natural_width(net, self.lo, self.hi)
         indices = (1 - _natural_width(net, lo, hi)[0].mean(axis=1) / whole).T
-        allowance = (_ROUNDING + (self.noise + _ROUNDING * magnitude) / whole)[:, None]
+        allowance = (_ROUNDING + (self.noise + 4 * error) / whole)[:, None]
         lower, upper = (end[:, inputs] for end in claims["natural_indices"])
         yield _held("natural indices in floats", "their enclosures", indices, lower, upper, allowance)
         if "indices" in claims:
@@ -166,21 +167,26 @@ def _around(x: np.ndarray) -> Interval:
 
 
 def _natural_width(net: Network, lo: np.ndarray, hi: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-    """Interval evaluation in plain floats, with no outward rounding: the outputs' widths and magnitudes."""
-    values: list[Any] = [(lo, hi)]
+    """Interval evaluation in plain floats: the outputs' widths, and about how much rounding is in them."""
+    values: list[Any] = [(lo, hi, _ROUNDING * np.maximum(abs(lo), abs(hi)))]
     for node in net.nodes:
-        op, (lo, hi) = node.op, values[node.sources[0]]
+        op, (lo, hi, error) = node.op, values[node.sources[0]]
         if isinstance(op, Affine):
-            middle, half = op((lo + hi) / 2), ((hi - lo) / 2).reshape(-1, lo.shape[-1])
-            radius = (abs(op.floats[0]) @ half.T).T.reshape(middle.shape)
-            values.append((middle - radius, middle + radius))
+            weights, offset = op.floats
+            sizes, bias = abs(weights), 0.0 if offset is None else offset
+            rising, falling = (weights + sizes).T / 2, (weights - sizes).T / 2
+            lo, hi = (
+                float_product(a, rising) + float_product(b, falling) + bias for a, b in ((lo, hi), (hi, lo))
+            )
+            error = float_product(error, sizes.T)
         elif isinstance(op, Activation):
             ends = np.stack([op(lo), op(hi), op(np.clip(getattr(op, "kink", 0.0), lo, hi))])
-            values.append((ends.min(axis=0), ends.max(axis=0)))
+            lo, hi, error = ends.min(axis=0), ends.max(axis=0), error * max(map(abs, op.slopes))
         else:
-            values.append(tuple(sum(values[source][end] for source in node.sources) for end in (0, 1)))
-    lo, hi = values[-1]
-    return hi - lo, np.maximum(abs(lo), abs(hi))
+            lo, hi, error = np.sum([values[source] for source in node.sources], axis=0)
+        values.append((lo, hi, error + _ROUNDING * np.maximum(abs(lo), abs(hi))))
+    lo, hi, error = values[-1]
+    return hi - lo, error
 
 
 def _onnxruntime(path: Path, points: np.ndarray) -> tuple[np.ndarray, np.ndarray] | None:

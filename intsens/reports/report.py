@@ -1,5 +1,6 @@
 """The main job: from a model and a table of its inputs to a report and its certificate."""
 
+import os
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
@@ -9,6 +10,7 @@ import jinja2
 
 from intsens.analyses.questions import checked_box
 from intsens.arithmetic import Box
+from intsens.errors import UnsupportedError
 from intsens.formats import model_bytes
 from intsens.formats.files import PathLike, write_atomically
 from intsens.formats.tables import InputTable, read_inputs
@@ -55,7 +57,7 @@ class Report:
             model=self.model.fingerprint,
             shape=repr(self.model.net).removeprefix("<Network ").removesuffix(">").replace("->", "→"),
             sections=sections(certificate, self.checks),
-            inputs=inputs_table(certificate.question),
+            inputs=inputs_table(certificate.question.table),
         )
 
     def files(self, folder: PathLike) -> dict[Path, bytes]:
@@ -72,6 +74,8 @@ class Report:
 
     def __repr__(self) -> str:
         title = f"Sensitivity of {self.model.fingerprint.name}, as a function on the reals"
+        if runtime := getattr(self.certificate.question, "runtime", None):
+            title += f"; the first section adds the rounding of {runtime}"
         return as_text(title, sections(self.certificate, self.checks))
 
 
@@ -95,11 +99,13 @@ def report(
     elif not isinstance(model, Model):
         model = Model.read(model)
     net, sources = model.net, list[PathLike](model.files)
-    if isinstance(inputs, str | Path):
+    if net.is_uncertain:
+        raise UnsupportedError("a report needs exact weights, and this network has intervals")
+    if isinstance(inputs, str | os.PathLike):
         sources.append(inputs)
         inputs = read_inputs(inputs, net.n_inputs)
     elif not isinstance(inputs, InputTable):
-        inputs = InputTable(checked_box(net, inputs), None, None, ("",) * net.n_inputs)  # type: ignore[arg-type]
+        inputs = InputTable(checked_box(net, inputs), None, None, ("",) * net.n_inputs)
     if tolerance is not None:
         inputs = replace(inputs, tolerances=tolerances(tolerance, inputs.box))
     names = tuple(map(str, outputs or (f"y{o}" for o in range(net.n_outputs))))

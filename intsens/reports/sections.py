@@ -6,6 +6,7 @@ from typing import Any
 
 import numpy as np
 
+from intsens.formats.tables import InputTable
 from intsens.reports.certificate import Certificate
 from intsens.reports.claims import ceilings
 from intsens.reports.float_check import Check
@@ -46,9 +47,9 @@ def sections(certificate: Certificate, checks: Sequence[Check]) -> list[Section]
     return [*found, report.indices(), _float_check(checks)]
 
 
-def inputs_table(question: Sensitivity) -> Table:
+def inputs_table(table: InputTable) -> Table:
     """The question, for up to a few pages of inputs."""
-    table, box = question.table, question.table.box
+    box = table.box
     columns: dict[str, Callable[[int], str]] = {
         "Input": lambda i: box.names[i],
         "Lower": lambda i: given(box.lower[i]),
@@ -175,7 +176,7 @@ class _Sections:
 
     def _undecided(self) -> Iterator[str]:
         runtime, reasons = self.question.runtime, defaultdict(list)
-        advice = worded(self.certificate.notes["error"])
+        advice = self.certificate.notes.get("verdict", "they differ only by rounding")
         for o, verdict in enumerate(self.certificate.verdicts):
             if verdict == "undecided":
                 rounding = self.claims["rounding"].upper[o] if runtime else 0.0
@@ -183,10 +184,8 @@ class _Sections:
                     reason = f"a {runtime} run may overflow"
                 elif runtime and self.claims["error"].lower[o] + rounding > ceilings(self.question.limits)[o]:
                     reason = "rounding may decide it. Raise the limit, or run in a wider type"
-                elif advice.startswith("converged"):
-                    reason = "the limit lies between two sides that have converged. Raise the limit"
                 else:
-                    reason = f"the limit lies between the two sides. The search had {advice}"
+                    reason = f"the limit lies between the two sides; {worded(advice)}"
                 reasons[reason].append(self.outputs[o])
         return (f"Undecided for {', '.join(names)}: {reason}." for reason, names in reasons.items())
 
@@ -230,7 +229,7 @@ class _Sections:
         if rivals:
             others = ", ".join(rivals) if len(rivals) <= 3 else f"{len(rivals):,} others"
             advice = (
-                f"Improve {self.names[first]} first: it attains the most, though {others} may tie with it."
+                f"Improve {self.names[first]} first: it attains the most, though {others} may reach more."
             )
         return self._by_input(
             f"Shares of the error in {name}",

@@ -15,7 +15,7 @@ from intsens.analyses.indices import input_indices
 from intsens.analyses.jacobian_range import jacobian_range
 from intsens.analyses.linearised import linear_error, linear_variance
 from intsens.analyses.output_range import output_range
-from intsens.analyses.results import Range
+from intsens.analyses.results import Range, advice_for
 from intsens.analyses.tolerance_margin import tolerance_margin
 from intsens.analyses.variance_bound import variance_bound
 from intsens.arithmetic import Box, Interval
@@ -42,6 +42,7 @@ PARTS = 30
 _FEW_INPUTS = 16  # with more, the margin and exact-range indices would cost more than all the rest
 _WORK = 2 * 10**7  # boxes for one quantity, times the size of the network
 _MOST_BOXES = 4000
+_LARGEST = 10**100
 _LOOSE_SLACK = 2.0**-12  # for a bound from a relaxation whose float choices aren't recorded
 _SUM_NOISE = 2.0**-34  # of the largest derivative, for one in which terms cancel
 _AIM = 1 - 2.0**-20  # of a limit, so that the slack has room below it
@@ -60,11 +61,14 @@ class Sensitivity:
 
     def __post_init__(self) -> None:
         table, box = self.table, self.table.box
-        for name, lower, upper in zip(box.names, box.lower, box.upper, strict=True):
-            if max(-lower, upper) > 1e300:
-                raise InputError(f"a report needs a finite range for each input, and {quoted(name)} has none")
         for what in ("tolerances", "sigmas", "units"):
             check_count(getattr(table, what), len(box), what)
+        for i, name in enumerate(box.names):
+            sizes = -self.readings.lower[i], self.readings.upper[i], table.sigmas[i] if table.sigmas else 0
+            if max(sizes) > _LARGEST:
+                raise InputError(
+                    f"a report needs a finite range, tolerance and sigma, within ±1e100; see {quoted(name)}"
+                )
         check_count(self.limits, len(self.outputs), "limits")
         if table.tolerances is None and self.limits is not None:
             raise InputError("a limit on the error needs tolerances; add that column, or give --tolerance")
@@ -149,17 +153,10 @@ class Sensitivity:
         found.notes |= {"error": bound.advice, "error_shares": shares.advice}
         if aim is not None and found.decision(lambda: np.any((proved.lo <= aim) & (aim < proved.hi))):
             # Only a verdict is worth a full budget, and this search asks for nothing more.
-            again = error_bound(
-                net,
-                box,
-                allowed,
-                limit=aim,
-                shares=False,
-                precision=precision,
-                search=found.search,
-                atol=1e300,
-            )
+            full = found.search.but(atol=1e300)
+            again = error_bound(net, box, allowed, limit=aim, shares=False, precision=precision, search=full)
             proved, worst = proved & again.value, better_witness(bound, again)
+            found.notes["verdict"] = advice_for(again.stopped)
 
         values = net(
             Interval([self._pair(*pair) for pair in found.witness("error", worst)], precision=precision)
@@ -195,12 +192,9 @@ class Sensitivity:
             found.claim("linear_error", value, _SUM_NOISE * found.stated["error"].lower, 0.0)
         if self.sigmas:
             value = linear_variance(net, self.centre, self.sigmas, precision=found.precision)
-            found.claim(
-                "linear_variance",
-                value,
-                (slope_noise[:, 0] * float(min(max(self.sigmas), Fraction(2**300)))) ** 2,
-                0.0,
-            )
+            with np.errstate(over="ignore"):
+                noise = (slope_noise[:, 0] * float(max(self.sigmas))) ** 2
+            found.claim("linear_variance", value, noise, 0.0)
 
     def verdicts(self, claims: Claims) -> list[str]:
         return against(claims["total_error" if self.runtime else "error"], self.limits) if self.limits else []

@@ -59,6 +59,9 @@ def test_report_and_check(run, tmp_path):
     assert status == 0 and re.search(r"right +proved", text) and "Estimate (7)" in text
     status, checked = run("check out/certificate.json --model model.onnx")
     digest = re.search(r"certificate has the SHA-256 (\w{64})", checked)[1]
+    assert re.search(r"rate +0.1 +0.7 +0.005 \+ 2% of reading", checked) and re.search(
+        "1 +0.1 +proved", checked
+    )
     assert status == 0 and digest in (tmp_path / "out/report.html").read_text(encoding="utf-8")
 
     status, found = run(f"{REPORT} --limit 0.1 --limit 0.01 --json")

@@ -108,6 +108,10 @@ def test_without_tolerances_there_is_no_error_and_no_limit():
             intsens.report(LINEAR, BOX, **options)
     with pytest.raises(InputError, match="finite range"):
         intsens.report(LINEAR, Box([0, 0], [1, np.inf]))
+    with pytest.raises(InputError, match="finite range"):
+        intsens.report(LINEAR, BOX, tolerance="1e400")
+    with pytest.raises(InputError, match="exact weights"):
+        intsens.report(LINEAR.with_parameters({"b1": intsens.Interval([0], [1])}), BOX)
 
 
 def test_printed_digits_are_on_the_safe_side_of_the_claims(found):
@@ -161,7 +165,9 @@ def test_onnxruntime_catches_a_misread_model(found, tmp_path):
 def _wide_report(n_inputs):
     box = Box([0] * n_inputs, ["0.01"] * n_inputs, [HOSTILE, *(f"input {i}" for i in range(1, n_inputs))])
     net = controller(3, (n_inputs, 3, 2), "sigmoid")
-    return intsens.report(net, box, tolerance="0.001", limit=["1", "1e-9"], outputs=["<b>", "y"], max_boxes=1)
+    return intsens.report(
+        net, box, tolerance="0.001", limit=["1", "1e-9"], outputs=["<b>", HOSTILE], max_boxes=1
+    )
 
 
 def test_many_inputs_give_a_short_report_in_which_names_stay_text():
