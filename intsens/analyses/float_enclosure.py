@@ -2,7 +2,7 @@
 
 import time
 from collections.abc import Callable, Mapping
-from functools import cache, partial
+from functools import cache
 from typing import Any, Unpack
 
 import numpy as np
@@ -57,26 +57,28 @@ def rounding_error(
     most `max_boxes` pieces.
     """
     box, search = checked_box(net, box), Search.of(**options)
-    roundings = cache(partial(_roundings, net, dtype, allowance))
+    roundings = _roundings(net, dtype, allowance, precision)
 
     def largest(boxes: Interval) -> Interval:
-        return abs(_in_groups(FloatRuns.deviations, roundings(boxes.precision), boxes)).max(axis=0) | 0.0
+        return abs(_in_groups(FloatRuns.deviations, roundings, boxes)).max(axis=0) | 0.0
 
     @cache
-    def over_pieces(count: float, precision: int) -> Interval:
+    def over_pieces(count: float) -> Interval:
         return largest(pieces(box, count, precision))
 
     def enough_pieces() -> np.ndarray:
         work = (net.n_parameters + 100 * sum(net.sizes)) * max(net.sizes)
         count, most = 1, min(search.max_boxes or min(2**30 // work, 1024), MAX_PIECES)
         while count < most and not search.interrupt.is_set() and time.monotonic() < search.deadline:
-            at_points = largest(Interval(pieces(box, min(4 * count, 16), 53).mid)).hi
-            if np.all(over_pieces(count, 53).hi <= _CLOSE_ENOUGH * at_points):
+            at_points = largest(
+                Interval(pieces(box, min(4 * count, 16), precision).mid, precision=precision)
+            ).hi
+            if np.all(over_pieces(count).hi <= _CLOSE_ENOUGH * at_points):
                 break
             count = min(4 * count, most)
         return np.array([count])
 
-    return over_pieces(np.resize(search.choose(enough_pieces), 1)[0], precision)
+    return over_pieces(np.resize(search.choose(enough_pieces), 1)[0])
 
 
 def _roundings(net: Network, dtype: Any, allowance: Any, precision: int) -> Roundings:

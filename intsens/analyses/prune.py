@@ -1,7 +1,6 @@
 """Which units can go, if the outputs may move by so much anywhere in the box?"""
 
 import time
-from bisect import bisect_left
 from collections import Counter
 from dataclasses import dataclass
 from typing import Any, NamedTuple, Unpack
@@ -110,11 +109,10 @@ class _Trials:
             if self.search.interrupt.is_set() or time.monotonic() >= self.search.deadline:
                 break
             with np.errstate(all="ignore"), single_blas_thread():
-                samples = Samples(self.net, self.layers, self.x, self.limits)
-                offers = [self._offer(samples, ridge, proved, ceilings[ridge]) for ridge in reversed(_RIDGES)]
-            count, ridge, plan = max(offers, key=lambda offer: offer[0])
-            if plan is None:
+                offer = self._offer(proved, ceilings)
+            if offer is None:
                 break
+            count, ridge, plan = offer
             other = plan.network(self.net, self.layers)
             error = difference_bound(
                 self.net, other, self.box, limit=self.limits, only_limit=True, search=self.search
@@ -127,20 +125,17 @@ class _Trials:
                 ceilings = {r: min(c, count) if r <= ridge else c for r, c in ceilings.items()}
         return best
 
-    def _offer(
-        self, samples: Samples, ridge: float, proved: int, ceiling: int
-    ) -> tuple[int, float, Plan | None]:
-        """The most units that the samples allow, but past an undecided count only halfway to it."""
-        ranking = samples.ranking(ridge)
-        most = len(ranking) if ceiling > len(ranking) else (proved + ceiling) // 2
-        counts = range(proved + 1, most + 1)
-        allowed = bisect_left(
-            counts,
-            True,
-            key=lambda count: not np.all(samples.without(ranking[:count], ridge)[1] <= self.limits),
-        )
-        return (
-            proved + allowed,
-            ridge,
-            samples.without(ranking[: proved + allowed], ridge)[0] if allowed else None,
-        )
+    def _offer(self, proved: int, ceilings: dict[float, int]) -> tuple[int, float, Plan] | None:
+        """The most units that the samples allow, up to halfway to an undecided count. Stiffer wins a tie."""
+        samples, offer, floor = Samples(self.net, self.layers, self.x, self.limits), None, proved
+        for ridge in reversed(_RIDGES):
+            ranking = samples.ranking(ridge)
+            count = most = len(ranking) if ceilings[ridge] > len(ranking) else (proved + ceilings[ridge]) // 2
+            while floor < most:  # a bisection that tries the top first
+                plan, errors = samples.without(ranking[:count], ridge)
+                if np.all(errors <= self.limits):
+                    offer, floor = (count, ridge, plan), count
+                else:
+                    most = count - 1
+                count = (floor + most + 1) // 2
+        return offer
