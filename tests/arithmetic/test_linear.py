@@ -77,11 +77,61 @@ def test_the_maximum_over_a_box(precision, scale):
     assert 0 <= excess.min() <= excess.max() < 1e-8
 
 
-def test_a_coefficient_that_underflows_still_meets_a_huge_value():
-    step, z = AffineMap(Matrix(Interval([[1e-200]]))), Interval(np.full((COUNT, 1), 1e300))
-    rows = rows_of(y=np.full((COUNT, 1), 1e-200))
-    rows.through_map("y", step, "z", z, step.charge(z))
-    assert rows.maximum("z", z).min() >= 1e-100
+def assert_covers(rows, slopes, constant, **boxes):
+    """Throughout the boxes, the bound is just above constant + Σ slopes[key]·key."""
+    excess = exact(rows.constant) - constant
+    for key, (lo, hi) in boxes.items():
+        lost = slopes[key] - exact(rows.terms[key])
+        excess -= np.maximum(lost * exact(lo), lost * exact(hi)).sum(axis=1)
+    assert 0 <= excess.min() <= excess.max() < 1e-6
+
+
+@each_precision
+@pytest.mark.parametrize(
+    ("scale", "reach", "shift"), [(1, 1, 0), (1, 1, 1), (1e-165, 1e160, 0), (1e-165, 0, 1e-165)]
+)
+def test_rows_take_the_plane_on_their_side_for_each_source(precision, scale, reach, shift):
+    a, below, above = (noise(seed, 2, COUNT, SIZE) * scale for seed in range(3))
+    (floor, ceiling), a = np.sort(noise(3, 2, COUNT, SIZE), axis=0) * shift, a[0]
+    boxes = {key: np.sort(noise(seed, 2, COUNT, SIZE), axis=0) * reach for seed, key in enumerate("zv", 4)}
+    rows, zs = rows_of(y=a), [Interval(*ends, precision=precision) for ends in boxes.values()]
+    rows.through_planes("y", Planes(tuple(below), tuple(above), floor, ceiling), list(boxes), zs)
+    slopes = dict(zip(boxes, exact(a) * exact(np.where(a > 0, above, below)), strict=True))
+    assert_covers(rows, slopes, (exact(a) * exact(np.where(a > 0, ceiling, floor))).sum(axis=1), **boxes)
+
+
+@each_precision
+def test_rows_of_outputs_pay_for_uncertain_weights(precision):
+    w, (lo, hi) = noise(0, SIZE, SIZE), np.sort(noise(1, 2, COUNT, SIZE), axis=0)
+    step = AffineMap(Matrix(Interval(w - 1e-11, w + 1e-11, precision=precision)))
+    elements, signs = OWNER % SIZE, np.resize([1.0, -1.0], COUNT)
+    charge = step.charge(Interval(lo, hi, precision=precision))
+    rows = Rows.of_outputs(OWNER, elements, signs, step, "z", charge)
+    assert_covers(rows, {"z": exact((w + 1e-11)[elements] * signs[:, None])}, 0, z=(lo, hi))
+
+
+@each_precision
+def test_the_constant_is_rounded_up_and_an_infinite_one_stays(precision):
+    rows = rows_of(z=np.full((COUNT, 1), 1e-20))
+    rows.constant = np.resize([1.0, np.inf], COUNT)
+    maxima = rows.maximum("z", Interval(np.ones((COUNT, 1)), precision=precision))
+    assert maxima[:2].tolist() == [np.nextafter(1, 2), np.inf]
+
+
+def test_a_long_sum_pays_for_every_addition():
+    a = np.r_[np.ones(4), np.full(400, 2.0**-54)]
+    rows = rows_of(z=np.tile(a, (COUNT, 1)))
+    assert rows.maximum("z", Interval(np.ones((COUNT, len(a)))))[0] >= exact(a).sum()
+
+
+@pytest.mark.parametrize(
+    ("a", "w", "z"), [(1e-200, 1e-200, 1e300), (1e-300, 1e-30, 1e300), (1e-30, 1e-300, 1e80)]
+)
+def test_what_underflows_in_a_map_is_paid_at_that_step(a, w, z):
+    step, at = AffineMap(Matrix(Interval([[w]]))), Interval(np.full((COUNT, 1), z))
+    rows = rows_of(y=np.full((COUNT, 1), a))
+    rows.through_map("y", step, "z", at, step.charge(at))
+    assert rows.constant[0] >= (exact(a) * exact(w) - exact(rows.terms["z"][0, 0])) * exact(z)
 
 
 def test_overflow_claims_nothing():
@@ -111,3 +161,46 @@ def test_envelopes_pay_for_their_rounding(precision):
     planes = Planes((factor, factor + 1), (factor, factor + 1), zeros, zeros)
     total = exact(slopes) * (exact(factor) + exact(factor + 1))[:, None]
     assert_envelope_holds(Envelope.through_planes(planes, [start, start]), total)
+
+
+@each_precision
+@pytest.mark.parametrize("scale", [1.0, 1e-165])
+@pytest.mark.parametrize("share", [1.0, 0.0], ids=["both", "spread alone"])
+def test_a_negative_factor_swaps_the_two_functions(precision, scale, share):
+    centre, spread = noise(0, 8, 3, SIZE) * scale * share, noise(1, 8, 3, SIZE) * scale
+    w, (below, above), zeros = noise(2, SIZE, SIZE) * scale, noise(3, 2, 8, SIZE) * scale, np.zeros((8, SIZE))
+    start = Envelope(np.stack([centre, spread]), Interval(zeros, precision=precision))
+    mapped = start.through_map(AffineMap(Matrix(Interval(w, precision=precision))))
+    bent = Envelope.through_planes(Planes((below,), (above,), zeros, zeros), [start])
+    centre, spread, w, below, above = map(exact, (centre, spread, w, below[:, None], above[:, None]))
+    for envelope, lower, upper in [
+        (mapped, centre @ w.T - spread @ abs(w).T, centre @ w.T + spread @ abs(w).T),
+        (bent, centre * below - spread * abs(below), centre * above + spread * abs(above)),
+    ]:
+        (middle, half), (lo, hi) = exact(envelope.slopes), envelope.rest.exact_bounds()
+        assert np.all(abs(middle + half - upper).sum(axis=1) <= hi)
+        assert np.all(abs(middle - half - lower).sum(axis=1) <= -lo)
+        assert envelope.rest.width.max() < 1e-7
+
+
+@each_precision
+def test_an_envelope_of_boxes_reaches_their_ends(precision):
+    lo, hi = np.sort(noise(0, 2, COUNT, SIZE), axis=0)
+    envelope = Envelope.of_boxes(Interval(lo, hi, precision=precision), np.arange(SIZE))
+    (low, high), radius = envelope.rest.exact_bounds(), exact(envelope.slopes[0].sum(axis=1))
+    assert np.all((low - radius <= exact(lo)) & (exact(hi) <= high + radius))
+
+
+def test_an_envelope_claims_nothing_after_an_overflow_or_an_infinite_offset():
+    zero, one = np.zeros((1, 1)), np.ones((1, 1))
+    assert Envelope(np.full((2, 1, 1, 1), np.inf), Interval(zero)).range == Interval.entire()
+    start = Envelope(np.zeros((2, 1, 1, 1)), Interval(1e300 * one))
+    planes = Planes((one,), (-one,), -np.inf * one, np.inf * one)
+    assert Envelope.through_planes(planes, [start]).rest == Interval.entire()
+
+
+def test_slopes_that_underflow_in_many_variables_are_paid_for():
+    slopes, factor, zero = np.full((1, 32, 1), 2.0**-538), np.full((1, 1), 2.0**-538), np.zeros((1, 1))
+    start = Envelope(np.stack([slopes, 0 * slopes]), Interval(zero))
+    planes = Planes((factor,), (factor,), zero, zero)
+    assert_envelope_holds(Envelope.through_planes(planes, [start]), exact(slopes) * exact(factor))

@@ -3,6 +3,7 @@ import pytest
 
 from intsens import Interval
 from intsens.network import Hinge, Sigmoid, Tanh
+from intsens.network.activations import _tangent_through
 from tests.networks import ACTIVATIONS, activate, holds, mp
 
 LANDMARKS = [0.0, 0.5, 1.3169578969248168, -1.3169578969248168, 0.658, 2.2924, -1.146, 5.0, -45.0, 800.0]
@@ -86,6 +87,30 @@ def test_unbounded_intervals_give_sound_lines(activation, precision):
         )
         assert holds(Interval(floor[k], np.inf), value - at * below[k])
         assert holds(Interval(-np.inf, ceiling[k]), value - at * above[k])
+
+
+@pytest.mark.parametrize(
+    "activation", [Hinge(0.3, 1.7, 0.7), Hinge(0.9, -0.3, 0.1)], ids=["convex", "concave"]
+)
+@each_precision
+def test_hinges_whose_offsets_are_no_doubles(activation, precision):
+    test_every_relaxation_holds_the_function(activation, precision)
+
+
+@each_precision
+def test_a_kink_has_no_bounded_curvature(precision):
+    curvature = Hinge().curvature(Interval([-1, 0, 1], [1, 1, 2], precision=precision))
+    assert curvature.hi.tolist() == [np.inf, np.inf, 0]
+
+
+def test_a_chord_that_ends_just_past_its_tangent_point_is_raised():
+    low = np.linspace(-20, -0.5, 40)
+    high = _tangent_through(-low)
+    _, above, _, ceiling = Sigmoid().lines(Interval(low, high))
+    peak = np.minimum(2 * np.arccosh(0.5 / np.sqrt(above)), high)  # where the sigmoid has the chord's slope
+    assert np.any(peak < high)
+    gaps = [activate(Sigmoid(), mp.mpf(z))[0] - mp.mpf(z) * a for z, a in zip(peak, above, strict=True)]
+    assert holds(Interval(-np.inf, ceiling), gaps)
 
 
 def test_relu_lines_are_the_triangle():

@@ -4,7 +4,8 @@ import numpy as np
 import pytest
 
 from intsens import Interval
-from intsens.propagation.elementwise import Increment, Product, Tangent
+from intsens.network import Hinge
+from intsens.propagation.elementwise import Increment, Product, Tangent, _product_planes
 from tests.networks import ACTIVATIONS, activate, holds, mp
 
 COUNT = 150
@@ -39,6 +40,16 @@ def test_products():
     assert all(map(holds, Product().partials(zs, vs), (v, z)))
 
 
+@np.errstate(all="ignore")
+def test_a_tilted_factor_is_rounded_outward():
+    z, v, tilt = np.random.default_rng(0).normal(size=(3, COUNT))
+    shift = -(tilt * z)  # what is left of the factor is its rounding error
+    (p, below), (_, above), floor, ceiling = _product_planes(tilt, Interval(shift), Interval(z), Interval(v))
+    rest = (exact(tilt) * z + shift) * v - exact(p) * z
+    assert holds(Interval(floor, np.inf), rest - exact(below) * v)
+    assert holds(Interval(-np.inf, ceiling), rest - exact(above) * v)
+
+
 @each_activation
 def test_tangents(activation):
     (zs, z), (vs, v) = operands(0), operands(1)
@@ -58,6 +69,24 @@ def test_increments(activation, scale):
     step = Increment(activation)
     assert_step_holds(step, sources, (z, y, d * scale), after - before)
     assert all(map(holds, step.partials(*sources), (slope_after - slope_before, 0, slope_after)))
+
+
+@pytest.mark.parametrize("seed", range(8))
+def test_increments_across_a_kink_round_their_offsets_outward(seed):
+    # Each line's offset is a double, and the difference of the two is not.
+    hinge = Hinge(*np.random.default_rng(seed).integers(1, 2**10, 3) * 2.0 ** np.array([20, -40, -10]))
+    z, y = np.array([-1.0, 2.0]), np.array([2.0, -1.0])
+    below, above, floor, ceiling = Increment(hinge).planes(Interval(z), Interval(y), Interval(y - z))
+    members = exact([z, y, y - z])
+    value = values_and_slopes(hinge, members[1])[0] - values_and_slopes(hinge, members[0])[0]
+    assert holds(Interval(floor, np.inf), value - (members * below).sum(axis=0))
+    assert holds(Interval(-np.inf, ceiling), value - (members * above).sum(axis=0))
+
+
+def test_an_unbounded_increment_has_no_finite_offset():
+    zero, line = Interval([0.0]), Interval.entire(1)
+    assert Increment(Hinge()).planes(zero, line, line).ceiling == np.inf
+    assert Increment(Hinge()).planes(line, zero, line).floor == -np.inf
 
 
 def test_a_jump_in_the_slope_has_no_bounded_derivative():

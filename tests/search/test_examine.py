@@ -29,7 +29,7 @@ def test_a_box_is_cut_just_outside_where_a_line_meets_its_level(precision):
 
 
 @pytest.mark.parametrize("seed", range(8))
-@pytest.mark.parametrize("starts", [[0], [0, 1, 2, 3], [0, 2]], ids=["one", "several", "minima"])
+@pytest.mark.parametrize("starts", [[0], [0, 1, 2, 3], [0, 3]], ids=["one", "several", "minima"])
 def test_the_kept_part_holds_the_maximum_of_every_open_objective(seed, starts):
     net, rng = random_network(seed, width=6, gain=2.5), np.random.default_rng(seed)
     rows = 1 if starts == [0] else 4
@@ -37,7 +37,7 @@ def test_the_kept_part_holds_the_maximum_of_every_open_objective(seed, starts):
     elements, signs = np.array([0, 1, 0, 1])[:rows], np.array([1.0, -1, -1, 1])[:rows]
     problem = Problem(derived.outputs(net, 53), *whole, elements, signs, np.array(starts))
     lo = rng.normal(size=(60, 2))
-    hi = lo + rng.choice([0.02, 0.3, 1.5], (60, 1))
+    hi = lo + rng.choice([0, 0.02, 0.3, 1.5], (60, 2), p=[0.1, 0.3, 0.3, 0.3])
     grid = np.stack(np.meshgrid(*[np.linspace(0, 1, 17)] * 2), axis=-1).reshape(-1, 1, 2)
     points = np.clip(lo + grid * (hi - lo), lo, hi)
     values = problem.least(net(points)[..., elements] * signs)  # (points, boxes, objectives)
