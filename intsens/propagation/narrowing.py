@@ -83,13 +83,16 @@ def _linear_part(straight: Any, crossed: Any, p: Any, q: Any) -> tuple[Any, Any]
 
 
 def _minima(a_minus: Interval, b_plus: Interval, x: Twin, move: Inward) -> Inward:
-    """How far min(a⁻d⁺, b⁺c⁻) and min(a⁻c⁻, b⁺d⁺) fall."""
+    """How far min(a⁻d⁺, b⁺c⁻) and min(a⁻c⁻, b⁺d⁺) fall.
+
+    Where either may be the lesser, the hull of the two falls would hold one move, but not a mean of many.
+    """
     c = (-x.lo).maximum(0.0), _below_zero(x.lo, move.rise)
     d = x.hi.maximum(0.0), _below_zero(-x.hi, move.fall)
 
     def least(first: tuple[Interval, Interval], second: tuple[Interval, Interval]) -> Any:
         u, v, du, dv = a_minus * first[0], b_plus * second[0], a_minus * first[1], b_plus * second[1]
-        return where(u.precedes(v), du, where(v.precedes(u), dv, du | dv))
+        return where(u.precedes(v), du, where(v.precedes(u), dv, (du + dv) | 0.0))
 
     return Inward(least(d, c), least(c, d))
 

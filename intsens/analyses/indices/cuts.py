@@ -133,8 +133,8 @@ class _Finder:
         if pairs is True:
             check_limit(len(self.names) * (len(self.names) - 1) // 2, MAX_PAIRS, "pairs")
             pairs = combinations(range(len(self.names)), 2)
-        found = [self.slots(pair) for pair in pairs] if isinstance(pairs, Iterable) else [np.empty(0)]
+        found = [self.slots(pair) for pair in pairs] if isinstance(pairs, Iterable) else [np.arange(0)]
         if any(len(pair) != 2 for pair in found):
             raise InputError("pairs must be True, or a list in which each item names two different variables")
         check_limit(len(found), MAX_PAIRS, "pairs")
-        return {" × ".join(self.names[slot] for slot in pair.tolist()): pair for pair in found}
+        return {" × ".join(self.names[slot] for slot in pair): pair for pair in found}

@@ -4,6 +4,8 @@ import time
 from collections.abc import Iterator
 from dataclasses import dataclass
 from functools import cached_property
+from itertools import product
+from typing import Any
 
 import numpy as np
 
@@ -20,6 +22,7 @@ from intsens.search.executors import Workers
 
 _FEW = 64  # up to this many variables, indices are as narrow as rounding allows
 _VALUES = 2**17  # of a task
+_WAVE = 32  # local tasks between two looks at the interrupt
 _NUMBERS = 2**17  # in an array of the direct sweep
 
 
@@ -59,28 +62,31 @@ class NaturalIndices:
         self.back = np.argsort(order)
         self.points_in_task = max(1, _VALUES // 16 // int(costs.sum()))
 
+    def _until(self) -> float:
+        """When refinement must end, on the wall clock, which is the one that other machines share."""
+        if self.search.max_boxes == 1 or self.search.interrupt.is_set():
+            return 0.0
+        return time.time() + self.search.deadline - time.monotonic()
+
     def __call__(self, x: Interval) -> Estimate:
-        search = self.search
-        refine = (
-            search.max_boxes != 1 and time.monotonic() < search.deadline and not search.interrupt.is_set()
-        )
-        left = search.deadline - time.monotonic() if refine else 0.0
         values, step = natural_values(self.wiring, x), self.points_in_task
         blocks = [[value[start : start + step] for value in values] for start in range(0, len(x), step)]
-        tasks = [(block, chunk, time.time() + left) for block in blocks for chunk in self.chunks]
-        found, count = self.workers.map(_task, tasks), len(self.chunks)
+        tasks, count = list(product(blocks, self.chunks)), len(self.chunks)
+        found: list[Any] = []
+        wave = _WAVE if self.search.executor is None else len(tasks)
+        for start in range(0, len(tasks), wave):
+            found += self.workers.map(_task, [(*task, self._until()) for task in tasks[start : start + wave]])
 
         def joined(field: int) -> Interval:
             rows = [found[start : start + count] for start in range(0, len(found), count)]
-            return concatenate([concatenate([part[field] for part in row], 2) for row in rows])[
-                :, :, self.back
-            ]
+            whole = concatenate([concatenate([part[field] for part in row], 2) for row in rows])
+            return whole[:, :, self.back]
 
         return Estimate(joined(0), values[-1].width, None if found[0].pinching is None else joined(2))
 
 
 def _task(job: _Job, values: list[Twin], chosen: np.ndarray, until: float) -> Estimate:
-    """The chosen cuts at a block of points. Nothing is refined after `until`, on the wall clock."""
+    """The chosen cuts at a block of points. Nothing is refined after `until`."""
     sweep, cuts = NaturalSweep(job.wiring, values), job.cuts
     width = sweep.width
     at, cut = np.arange(len(width)).repeat(len(chosen)), np.tile(chosen, len(width))

@@ -44,7 +44,7 @@ def searched(
     problem = Problem.two_sided(program, lower, upper)
     search = question.search
     if search.max_boxes is None:
-        search = search.but(max_boxes=len(lower) + 2 * default_budget(problem))
+        search = search.but(max_boxes=len(lower) + default_budget(problem))
     outcome = search.maximize(problem, _OfTheWhole(points), "indices")
     outer = proved_range(outcome).reshape(points, count, -1)
     attained = outcome.attained.reshape(points, count, -1)

@@ -52,11 +52,27 @@ def test_slopes_and_cells_leave_little_to_direct_sweeps(kind, monkeypatch):
     assert sum(swept) < net.n_parameters / 100
 
 
+@pytest.mark.parametrize("seed", range(8))
+def test_slopes_where_a_weight_and_its_input_both_straddle_zero(seed):
+    rng = np.random.default_rng(seed)
+    net = Network.dense([[[0.0]], rng.normal(size=(1, 1)) / 4], [rng.normal(size=1) / 4, [0.0]], "linear")
+    result = natural_indices(net, [0.5], radius=1, max_boxes=1)
+    assert encloses(result, natural_of_parameters(net, [0.5], 1, 0, 30), 1e-13)
+
+
 def test_a_single_pass_says_where_it_stays_wide():
     net, x, *_ = case(1, width=8)
     result = natural_indices(net, x, radius=0.3, max_boxes=1)
     assert not result.converged and "stay wide" in result.advice
     assert np.array_equal(result.wide, result.values.width > 1e-3 * result.values.lo + 1e-9)
+
+
+def test_an_interrupt_or_a_time_limit_ends_refinement():
+    net, x, *_ = case(1, width=8)
+    search, run = intsens.Search(), partial(natural_indices, net, x, radius=0.3)
+    search.interrupt.set()
+    assert (run(search=search).values == run(max_boxes=1).values).all()
+    assert not run(time_limit=0).converged and run(time_limit=600).converged
 
 
 def test_a_higher_precision_goes_below_the_default_tolerance():
