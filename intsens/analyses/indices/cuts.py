@@ -137,4 +137,4 @@ class _Finder:
         if any(len(pair) != 2 for pair in found):
             raise InputError("pairs must be True, or a list in which each item names two different variables")
         check_limit(len(found), MAX_PAIRS, "pairs")
-        return {" × ".join(self.names[slot] for slot in pair): pair for pair in found}
+        return {" × ".join(self.names[int(slot)] for slot in pair): pair for pair in found}
