@@ -236,3 +236,10 @@ def test_other_formats_import_no_framework(tmp_path):
         "intsens.load('a.npz'); assert not {'onnx', 'torch', 'sklearn'} & set(sys.modules)"
     )
     subprocess.run([sys.executable, "-c", script], cwd=tmp_path, check=True)
+
+
+def test_a_computed_weight_is_one_number_and_not_a_range_to_attain(read):
+    network = read("w = Mul(a, b)\ny = MatMul(x, w)", (1, 1), a=[[0.1]], b=[[0.3]])
+    result = intsens.output_range(network, intsens.Box([1], [1]))
+    assert result.outer.contains(Fraction(float(np.float32(0.1))) * Fraction(float(np.float32(0.3)))).all()
+    assert result.inner.width == 0
