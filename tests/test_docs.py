@@ -6,6 +6,8 @@ from pathlib import Path
 
 import pytest
 
+import intsens
+
 ROOT = Path(__file__).resolve().parents[1]
 BLOCK = re.compile(r"^( *)```python\b.*\n((?:.*\n)*?)\1```", re.MULTILINE)
 PAGES = [
@@ -36,3 +38,16 @@ def test_a_wrong_example_fails_at_its_line(tmp_path):
     with pytest.raises(AssertionError) as caught:
         run(page)
     assert caught.traceback[-1].path == page and caught.traceback[-1].lineno + 1 == 7
+
+
+def test_the_reference_names_everything_public():
+    words = set(re.findall(r"\w+", (ROOT / "docs/api.md").read_text(encoding="utf-8")))
+    assert set(intsens.__all__) <= words
+
+
+@pytest.mark.parametrize(
+    "page", [ROOT / "README.md", *sorted(ROOT.glob("docs/*.md"))], ids=lambda page: page.name
+)
+def test_links_lead_to_files(page):
+    targets = re.findall(r"\]\(([\w./-]+\.(?:md|png|json))[#)]", page.read_text(encoding="utf-8"))
+    assert [target for target in targets if not (page.parent / target).is_file()] == []
