@@ -8,6 +8,7 @@ from typing import Any
 
 import numpy as np
 
+from intsens.arithmetic import Interval
 from intsens.errors import InputError, UnsupportedError
 from intsens.formats.limits import MAX_ENTRIES, MAX_NODES, MAX_PARAMETERS, MAX_UNITS, check_limit
 from intsens.formats.tensors import ZERO, Constant, Stored, Tensor, Variable
@@ -79,6 +80,8 @@ class Builder:
                 name = f"{stored.name}.{self._names[stored.name]}"
             self._names[name] = 1
             trainable = trainable if stored.trainable is None else stored.trainable
+            # A computed enclosure stands for one number, so no analysis may choose a value within it.
+            trainable = trainable and not isinstance(stored.values, Interval)
             self._parameters[stored] = Parameter(name, stored.values, trainable)
         return self._parameters[stored]
 

@@ -102,10 +102,7 @@ def enclosed(name: str, result: Interval, dtype: np.dtype) -> Constant:
         lo = np.where(lo.astype(np.float64) > result.lo, np.nextafter(lo, dtype.type(-np.inf)), lo)
         hi = np.where(hi.astype(np.float64) < result.hi, np.nextafter(hi, dtype.type(np.inf)), hi)
     ends = [Parameter(name, end).values for end in (lo, hi)]  # refuses an overflow or an empty result
-    if np.array_equal(lo, hi):
-        return Constant(Stored(name, lo, dtype))
-    # The interval stands for one number, so no analysis may choose a value within it.
-    return Constant(Stored(name, Interval(*ends), dtype, trainable=False))
+    return Constant(Stored(name, lo if np.array_equal(lo, hi) else Interval(*ends), dtype))
 
 
 def computed_product(name: str, left: Constant, right: Constant) -> Constant:

@@ -110,7 +110,7 @@ def test_a_shared_weight_is_one_parameter(read):
 
 def test_a_computed_weight_holds_the_real_value_and_the_rounded_one(read):
     w, three = np.float32([[1], [2], [3], [-7]]), np.float32(3)
-    (weight,) = read("v = Div(w, three); y = MatMul(x, v)", w=w, three=3.0).parameters
+    weight = read("v = Div(w, three); y = MatMul(x, v)", w=w, three=3.0).nodes[0].op.weight
     assert weight.values.contains(w / three).all()
     for lo, hi, top in zip(weight.values.lo.flat, weight.values.hi.flat, w.flat, strict=True):
         assert Fraction(lo) <= Fraction(int(top), 3) <= Fraction(hi)
@@ -119,7 +119,7 @@ def test_a_computed_weight_holds_the_real_value_and_the_rounded_one(read):
 
 def test_a_product_of_constants_holds_every_order_of_summation(read):
     a, b = np.float32([[2**24, 1, -(2**24)]]), np.ones((3, 1), "f")
-    (weight,) = read("v = MatMul(a, b); y = MatMul(x, v)", (1, 1), a=a, b=b).parameters
+    weight = read("v = MatMul(a, b); y = MatMul(x, v)", (1, 1), a=a, b=b).nodes[0].op.weight
     assert -7 < weight.values.lo.item() <= 0 < 1 <= weight.values.hi.item() < 8
 
 
@@ -239,7 +239,7 @@ def test_other_formats_import_no_framework(tmp_path):
 
 
 def test_a_computed_weight_is_one_number_and_not_a_range_to_attain(read):
-    network = read("w = Mul(a, b)\ny = MatMul(x, w)", (1, 1), a=[[0.1]], b=[[0.3]])
+    network = read("w = Mul(a, b)\ny = MatMul(x, w)", (1, 1), a=np.float32([[0.1]]), b=np.float32([[0.3]]))
     result = intsens.output_range(network, intsens.Box([1], [1]))
     assert result.outer.contains(Fraction(float(np.float32(0.1))) * Fraction(float(np.float32(0.3)))).all()
     assert result.inner.width == 0
