@@ -93,8 +93,10 @@ class Hinge(Activation):
         kink = np.asarray(self.kink)
         if self.slopes == (0, 1):
             return np.maximum(z, kink) if self.right else np.minimum(z, kink)
-        before, after = np.minimum(z - kink, 0.0), np.maximum(z - kink, 0.0)
-        return before * self.left + after * self.right + kink
+        before, after = np.minimum(z - kink, 0.0) * self.left, np.maximum(z - kink, 0.0) * self.right
+        if is_float(z) or self.left * self.right >= 0:
+            return before + after + kink
+        return ((before + after) & (before | after)) + kink  # one of the two is zero
 
     @fused
     def slope(self, z: Any) -> Any:

@@ -127,8 +127,13 @@ class Relaxation:
             self._charges[value] = op.charge(self.bounds[source])
         return self._charges[value]
 
-    def blame(self, owner: np.ndarray, elements: np.ndarray, signs: np.ndarray) -> np.ndarray:
-        """For each row, about how much of its bound's excess each variable causes. It only chooses splits."""
+    def blame(
+        self, owner: np.ndarray, elements: np.ndarray, signs: np.ndarray, shares: np.ndarray
+    ) -> np.ndarray:
+        """For each row, about how much of its bound's excess each variable causes. It only chooses splits.
+
+        What can't be traced to a variable is divided by `shares`, (boxes, variables).
+        """
         seen: dict[int, np.ndarray] = {}
         next(self.backward(len(self.program.steps), owner, elements, signs, seen))
         blame = np.zeros((len(self.bounds[0]), self.envelopes[0].slopes.shape[2]))
@@ -142,8 +147,10 @@ class Relaxation:
             weight *= gap
             for source in sources:
                 slopes = np.abs(self.envelopes[source].slopes[0])
-                shares = weight / (slopes.sum(axis=1) + 2.0**-500)
-                blame += (slopes @ shares[..., None])[..., 0]
+                total = slopes.sum(axis=1)
+                blame += (slopes @ (weight / (total + 2.0**-500))[..., None])[..., 0]
+                if source == sources[0]:
+                    blame += np.sum(weight, axis=1, where=total == 0)[:, None] * shares
         return blame[owner]
 
 

@@ -57,7 +57,11 @@ def _choose(
     problem, rows = found.problem, found.rows[lines]
     scores = np.abs(found.slopes[lines]) * (hi - lo)
     if found.relaxation.envelopes and len(lines):
-        blame = found.relaxation.blame(found.owner[lines], problem.elements[rows], problem.signs[rows])
+        widths = (found.relaxation.bounds[0].width / np.ptp(problem.roots, axis=(0, 1)))[:, problem.variables]
+        shares = np.nan_to_num(widths / widths.sum(axis=1, keepdims=True))
+        blame = found.relaxation.blame(
+            found.owner[lines], problem.elements[rows], problem.signs[rows], shares
+        )
         scores = np.zeros_like(scores)
         scores[:, problem.variables] = blame * shrunk[:, problem.variables]
     # Where the bounds give no hint, as on an unbounded box, take the widest side as seen from the origin.

@@ -131,4 +131,5 @@ def test_hard_cases(precision):
     assert sigmoid.slope(over(-1000, 1000)).hi == 0.25
     assert sigmoid.slope(over(-1000, 1000)).lo == 0
     assert Hinge().slope(over(-1, 1)) == Interval(0, 1)
+    assert Hinge(left=-1.0)(over(-1, 2)) == Interval(0, 2)
     assert Hinge().slope(over(0, 0)) == Interval(0, 1)
