@@ -1,15 +1,16 @@
 """What values do the derivatives take over a box? Unlike (13), the answer is tight for any K and n."""
 
+from dataclasses import replace
 from typing import Unpack
 
 import numpy as np
 
-from intsens.analyses.questions import checked_box, ends_of, joined, proved_range, range_result
+from intsens.analyses.questions import checked_box, ends_of, joined, range_result
 from intsens.analyses.results import Range
-from intsens.arithmetic import Box, InnerInterval, Interval
+from intsens.arithmetic import Box, Interval
 from intsens.network import Hinge, Network
 from intsens.propagation import derived
-from intsens.search import Problem, Search, SearchOptions, TwoSided
+from intsens.search import Outcome, Problem, Search, SearchOptions, TwoSided
 from intsens.search.witness import finite_part
 
 _MOST_QUOTIENTS = 2**12
@@ -28,26 +29,23 @@ def jacobian_range(
     outcome = search.maximize(
         Problem.two_sided(derived.gradient(net, precision), lower, upper), TwoSided(), "derivatives"
     )
-    attained, witness = outcome.attained, outcome.points[:, : net.n_inputs][outcome.witness]
-    outer = proved_range(outcome) & net.jacobian(box.outer(precision))
+    outcome = replace(outcome, points=outcome.points[:, : net.n_inputs])
     if any(isinstance(node.op, Hinge) for node in net.nodes) and not net.is_uncertain:
-        attained, witness = _with_quotients(net, box, search, attained, witness)
-    inner = InnerInterval(-attained[:, 0::2], attained[:, 1::2])
-    return range_result(search, outcome, outer, inner, witness[:, 0::2], witness[:, 1::2])
+        outcome = _with_quotients(net, box, search, outcome)
+    return range_result(search, outcome, net.jacobian(box.outer(precision)))
 
 
-def _with_quotients(
-    net: Network, box: Box, search: Search, attained: Interval, witness: Interval
-) -> tuple[Interval, Interval]:
+def _with_quotients(net: Network, box: Box, search: Search, outcome: Outcome) -> Outcome:
     """Replace a witness by a segment in the box where that proves more.
 
     By Lebourg's mean value theorem, a difference quotient is a derivative in Clarke's sense on the segment.
     """
+    attained = outcome.attained
     blurred = (attained.width > 2.0**-20 * (attained.mag + 2.0**-20)).reshape(net.n_outputs, net.n_inputs, 2)
     wanted = search.choose(lambda: blurred.any(axis=(0, 2)))  # more bits may tell a point from a kink
     inputs = np.flatnonzero(np.resize(wanted, net.n_inputs))[: _MOST_QUOTIENTS // 16]
     if not len(inputs):
-        return attained, witness
+        return outcome
     chosen = search.choose(lambda: _steepest_segments(net, box, inputs))
     starts = box.snap(np.resize(chosen, (net.n_outputs, len(inputs), 2, net.n_inputs)), attained.precision)
     along = np.broadcast_to(np.eye(net.n_inputs, dtype=bool)[inputs, None], starts.shape)
@@ -59,9 +57,15 @@ def _with_quotients(
     quotients = (rise / np.where(real, run, 1.0) * np.array([-1.0, 1.0])).reshape(net.n_outputs, -1)
     places = (slice(None), (2 * inputs[:, None] + [0, 1]).ravel())
     better = real.reshape(quotients.shape) & (quotients.lo > attained.lo[places])
-    moved = np.where(better[..., None], starts.reshape(*better.shape, -1), witness[places])
-    return attained.replace(places, np.where(better, quotients, attained[places])), witness.replace(
-        places, moved
+    witness = outcome.witness.copy()
+    witness[places] = np.where(
+        better, len(outcome.points) + np.arange(better.size).reshape(better.shape), witness[places]
+    )
+    return replace(
+        outcome,
+        attained=attained.replace(places, np.where(better, quotients, attained[places])),
+        points=np.concatenate([outcome.points, starts.reshape(-1, net.n_inputs)]),
+        witness=witness,
     )
 
 

@@ -1,12 +1,13 @@
 """What values do the outputs take over a box?"""
 
+from dataclasses import replace
 from typing import Unpack
 
 import numpy as np
 
-from intsens.analyses.questions import checked_box, ends_of, proved_range, range_result
+from intsens.analyses.questions import checked_box, ends_of, range_result
 from intsens.analyses.results import Range
-from intsens.arithmetic import Box, InnerInterval, Interval
+from intsens.arithmetic import Box, Interval
 from intsens.network import Network
 from intsens.network.training import parameter_gradients
 from intsens.propagation import derived
@@ -21,13 +22,10 @@ def output_range(
     box, search = checked_box(net, box), Search.of(**options)
     problem = Problem.two_sided(derived.outputs(net, precision), *ends_of(box, precision))
     outcome = search.maximize(problem, TwoSided(), "output range")
-    attained, witness = outcome.attained[0], outcome.points[outcome.witness[0]]
     if net.is_uncertain:
-        attained = attained.maximum(_at_extreme_weights(net, witness))
-    outer = proved_range(outcome)[0] & net(box.outer(precision))
-    return range_result(
-        search, outcome, outer, InnerInterval(-attained[0::2], attained[1::2]), witness[0::2], witness[1::2]
-    )
+        extremes = _at_extreme_weights(net, outcome.points[outcome.witness[0]])
+        outcome = replace(outcome, attained=np.maximum(outcome.attained, extremes))
+    return range_result(search, outcome, net(box.outer(precision)))
 
 
 def _at_extreme_weights(net: Network, witness: Interval) -> Interval:

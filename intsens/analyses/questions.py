@@ -46,21 +46,17 @@ def proved_range(outcome: Outcome) -> Interval:
     return Interval(-outcome.upper[:, 0::2], outcome.upper[:, 1::2], precision=outcome.attained.precision)
 
 
-def range_result(
-    search: Search,
-    outcome: Outcome,
-    outer: Interval,
-    inner: InnerInterval,
-    argmin: Interval,
-    argmax: Interval,
-) -> Range:
-    least, greatest = inner.least.upper, inner.greatest.lower
-    gaps = np.maximum((least - outer.lower).hi, (outer.upper - greatest).hi)
+def range_result(search: Search, outcome: Outcome, swept: Interval) -> Range:
+    """From a two-sided outcome, and another enclosure of the same elements that has the result's shape."""
+    outer = proved_range(outcome).reshape(swept.shape) & swept
+    attained, witness = (each.reshape(*swept.shape, 2) for each in (outcome.attained, outcome.witness))
+    inner, points = InnerInterval(-attained[..., 0], attained[..., 1]), as_witness(outcome.points)
+    gaps = np.maximum((inner.least.upper - outer.lower).hi, (outer.upper - inner.greatest.lower).hi)
     return Range(
         outer=outer,
         inner=inner,
-        argmin=as_witness(argmin),
-        argmax=as_witness(argmax),
+        argmin=points[witness[..., 0]],
+        argmax=points[witness[..., 1]],
         converged=search.meets(gaps, inner.width),
         stopped=outcome.stopped,
         boxes=outcome.boxes,

@@ -10,6 +10,7 @@ from intsens.propagation.relaxation import Relaxation
 from intsens.search.problem import Problem
 
 _DOUBT = 0.25  # see `Relaxation`; looking again at surer elements costs more than it saves
+_FEW_OBJECTIVES = 32
 _ROUNDS = 3  # of shrinking by each of an objective's rows in turn
 
 
@@ -50,13 +51,18 @@ def examine(
     by_row[owner, rows] = np.minimum(by_row[owner, rows], maxima)
     upper = np.minimum(inherited, problem.least(by_row))
 
+    def among(kept: np.ndarray) -> Examination:
+        return Examination(
+            problem, relaxation, upper, lo, hi, owner[kept], rows[kept], slopes[kept], maxima[kept]
+        )
+
+    lo, hi = lo.copy(), hi.copy()  # `_shrink` writes to these and to `upper`
     live = (upper > levels)[owner, problem.objective_of_row[rows]]
-    found = Examination(
-        problem, relaxation, upper, lo, hi, owner[live], rows[live], slopes[live], maxima[live]
-    )
-    if live.any():
-        _shrink(found, constants[live], levels)
-    return found
+    # Many objectives between them need all of a box. A checker never has more open than the search had.
+    few = live & (problem.has_minima | ((upper > levels).sum(axis=1) <= _FEW_OBJECTIVES))[owner]
+    if few.any():
+        _shrink(among(few), constants[few], levels)
+    return among(live)
 
 
 def _shrink(found: Examination, constants: np.ndarray, levels: np.ndarray) -> None:
@@ -82,7 +88,6 @@ def _shrink(found: Examination, constants: np.ndarray, levels: np.ndarray) -> No
     if not problem.has_minima:
         _follow_monotone(found, lo, hi)
     found.upper[box[gone], objective[gone]] = levels[box[gone], objective[gone]]
-    found.keep_lo, found.keep_hi = found.keep_lo.copy(), found.keep_hi.copy()
     box, lo, hi = box[~gone], lo[~gone], hi[~gone]
     boxes, starts = np.unique(box, return_index=True)
     found.keep_lo[boxes], found.keep_hi[boxes] = (

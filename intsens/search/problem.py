@@ -67,18 +67,9 @@ class Problem:
     @cached_property
     def cost(self) -> int:
         """About how many multiplications it takes to examine a box, counting other work in the same unit."""
-        program = self.program
-        rows = (
-            2 * min(len(self.variables), MAX_VARIABLES)
-            + min(len(self.elements), 64)
-            + max(program.sizes[1:]) // 4
-        )
-        return (
-            (program.products + 40 * sum(program.sizes))
-            * rows
-            // 8
-            * (1 if program.precision == 53 else 1000)
-        )
+        sizes, slowness = self.program.sizes, 1 if self.program.precision == 53 else 1000
+        rows = 2 * min(len(self.variables), MAX_VARIABLES) + len(self.elements) + max(sizes[1:]) // 4
+        return (self.program.products + 40 * sum(sizes)) * rows // 8 * slowness
 
     @cached_property
     def chunk(self) -> int:
