@@ -1,7 +1,7 @@
 """What values do the derivatives take over a box? Unlike (13), the answer is tight for any K and n."""
 
 from dataclasses import replace
-from typing import Unpack
+from typing import Any, Unpack
 
 import numpy as np
 
@@ -10,6 +10,7 @@ from intsens.analyses.results import Range
 from intsens.arithmetic import Box, Interval
 from intsens.network import Hinge, Network
 from intsens.propagation import derived
+from intsens.propagation.arrays import concatenate
 from intsens.search import Outcome, Problem, Search, SearchOptions, TwoSided
 from intsens.search.witness import finite_part
 
@@ -55,7 +56,7 @@ def _with_quotients(net: Network, box: Box, search: Search, outcome: Outcome) ->
     rise = (net(ends) - net(starts))[outputs, :, :, outputs]
     real = np.asarray(run.lo > 0)
     quotients = (rise / np.where(real, run, 1.0) * np.array([-1.0, 1.0])).reshape(net.n_outputs, -1)
-    places = (slice(None), (2 * inputs[:, None] + [0, 1]).ravel())
+    places: Any = (slice(None), (2 * inputs[:, None] + [0, 1]).ravel())
     better = real.reshape(quotients.shape) & (quotients.lo > attained.lo[places])
     witness = outcome.witness.copy()
     witness[places] = np.where(
@@ -64,7 +65,7 @@ def _with_quotients(net: Network, box: Box, search: Search, outcome: Outcome) ->
     return replace(
         outcome,
         attained=attained.replace(places, np.where(better, quotients, attained[places])),
-        points=np.concatenate([outcome.points, starts.reshape(-1, net.n_inputs)]),
+        points=concatenate([outcome.points, starts.reshape(-1, net.n_inputs)]),
         witness=witness,
     )
 

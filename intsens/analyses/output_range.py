@@ -24,7 +24,7 @@ def output_range(
     outcome = search.maximize(problem, TwoSided(), "output range")
     if net.is_uncertain:
         extremes = _at_extreme_weights(net, outcome.points[outcome.witness[0]])
-        outcome = replace(outcome, attained=np.maximum(outcome.attained, extremes))
+        outcome = replace(outcome, attained=outcome.attained.maximum(extremes))
     return range_result(search, outcome, net(box.outer(precision)))
 
 

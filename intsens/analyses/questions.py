@@ -49,7 +49,7 @@ def proved_range(outcome: Outcome) -> Interval:
 def range_result(search: Search, outcome: Outcome, swept: Interval) -> Range:
     """From a two-sided outcome, and another enclosure of the same elements that has the result's shape."""
     outer = proved_range(outcome).reshape(swept.shape) & swept
-    attained, witness = (each.reshape(*swept.shape, 2) for each in (outcome.attained, outcome.witness))
+    attained, witness = outcome.attained.reshape(*swept.shape, 2), outcome.witness.reshape(*swept.shape, 2)
     inner, points = InnerInterval(-attained[..., 0], attained[..., 1]), as_witness(outcome.points)
     gaps = np.maximum((inner.least.upper - outer.lower).hi, (outer.upper - inner.greatest.lower).hi)
     return Range(
