@@ -24,7 +24,7 @@ def hidden_layers(net: Network) -> list[HiddenLayer]:
     uses, layers = Counter(source for node in net.nodes for source in node.sources), []
     for reader, node in enumerate(net.nodes):
         value = node.sources[0] if _is_dense(node.op) else 0
-        while value and uses[value] == 1 and _is_elementwise(net.nodes[value - 1].op):
+        while value and uses[value] == 1 and is_elementwise(net.nodes[value - 1].op):
             value = net.nodes[value - 1].sources[0]
         if value and uses[value] == 1 and _is_dense(net.nodes[value - 1].op):
             layers.append(HiddenLayer(value - 1, reader))
@@ -35,7 +35,8 @@ def _is_dense(op: Any) -> bool:
     return isinstance(op, Linear) and op.pattern is None
 
 
-def _is_elementwise(op: Any) -> bool:
+def is_elementwise(op: Any) -> bool:
+    """Whether each result reads its own element alone. A hinge with a kink for each element is left out."""
     if isinstance(op, Linear) and op.pattern is not None:
         places = np.arange(op.shape[0])
         return op.shape[0] == op.shape[1] and all(

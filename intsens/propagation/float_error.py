@@ -79,7 +79,7 @@ class FloatRuns(Relaxation):
     def _error(self, index: int) -> Interval:
         if index not in self._errors:
             node = self.roundings.net.nodes[index]
-            error, peak = self.roundings.of(node, [self.bounds[self.values[s]] for s in node.sources])
+            error, peak = self.roundings.of(node, lambda value: self.bounds[self.values[value]])
             self.overflows |= ~np.all(np.abs(peak.hi) <= self.roundings.kind.largest, axis=1)
             self._errors[index] = Interval(np.where(self.overflows[:, None], 0.0, error))
         return self._errors[index]

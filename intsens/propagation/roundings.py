@@ -14,6 +14,7 @@ from intsens.arithmetic import Interval
 from intsens.arithmetic.float_types import FloatType
 from intsens.arithmetic.linear import AffineMap
 from intsens.network import Activation, Divide, Hinge, Linear, Network, Node, Sum
+from intsens.network.units import is_elementwise
 
 
 class Rounding(NamedTuple):
@@ -35,13 +36,21 @@ class Roundings:
             if isinstance(node.op, Linear)
         }
 
-    def of(self, node: Node, operands: list[Interval]) -> Rounding:
+    def of(self, node: Node, enclosure: Callable[[int], Interval]) -> Rounding:
+        """`enclosure` gives any earlier value of the run, by its number."""
+        operands = list(map(enclosure, node.sources))
         if isinstance(node.op, Sum):
             return self._sum(operands)
         if isinstance(node.op, Linear):
-            return self._linear(self._weights[node.op], *operands)
+            error, peak = self._linear(self._weights[node.op], *operands)
+            before = self.net.nodes[node.sources[0] - 1] if node.sources[0] else node
+            if isinstance(before.op, Divide) and before.op.epsilon is not None and is_elementwise(node.op):
+                size = self._uncentred(before, enclosure(before.sources[0]))
+                folded = self._folded_norm(self._weights[node.op], self._reciprocal(before.op)[0], size)
+                return Rounding(error + folded.error, peak.maximum(folded.peak))
+            return Rounding(error, peak)
         if isinstance(node.op, Divide):
-            return self._divide(node.op, node.sources[0], *operands)
+            return self._divide(node, node.op, *operands)
         assert isinstance(node.op, Activation)
         (z,) = operands
         if isinstance(node.op, Hinge):
@@ -94,27 +103,48 @@ class Roundings:
     def _rounded(self, x: Interval) -> Interval:
         return x + _either_sign(self.kind.half_ulp(abs(x)) + self.kind.flushed(x))
 
-    def _divide(self, op: Divide, source: int, x: Interval) -> Rounding:
-        """A division, or a product with the rounded reciprocal."""
+    def _reciprocal(self, op: Divide) -> tuple[Interval, Interval]:
+        """What a run multiplies by, rounded or not, and the greatest magnitude on the way to it."""
         divisor = op.divisor.enclose(self.precision)
-        exact, divisor = 1 / op.denominators(divisor), divisor + self.stored(divisor)
-        peak, size = abs(divisor), abs(x)
+        divisor += self.stored(divisor)
+        peak = abs(divisor)
         if op.epsilon is not None:
             epsilon = Interval(op.epsilon, precision=self.precision)
             divisor = self._rounded(divisor + epsilon + self.stored(epsilon))
             peak, divisor = abs(divisor), self._rounded(divisor.maximum(0.0).sqrt())
-        divisor, peak = divisor.ravel()[op.elements], peak.ravel()[op.elements]
         factor = self._rounded(1 / divisor)
+        return factor.ravel()[op.elements], peak.maximum(abs(factor)).ravel()[op.elements]
+
+    def _divide(self, node: Node, op: Divide, x: Interval) -> Rounding:
+        """A division, or a product with the rounded reciprocal."""
+        (factor, peak), size = self._reciprocal(op), abs(x)
         error = self.kind.half_ulp(size * abs(factor)) + self.kind.flushed(x) * abs(factor) + self.tiny
         if op.epsilon is not None:
             # Batch norm usually runs as a·t + (bias − a·mean), with x = t − mean. That rounds a and the two
-            # products and their sums at the size of |t| + |mean|, and not of x.
-            before = self.net.nodes[source - 1].op if source else None
-            mean = before.enclose(self.precision)[1] if isinstance(before, Linear) else None
-            size = size if mean is None else size + abs(mean) * 2
-            error += size * abs(factor) * self.unit * 4
-        peak = peak.maximum(abs(factor)).maximum(size * abs(factor) + error)
-        return Rounding((x * (factor - exact) | 0.0) + _either_sign(error), peak)
+            # products and their sums at the size of |t| + |mean|, and not of x. The products may be flushed.
+            size = self._uncentred(node, x)
+            error += size * abs(factor) * self.unit * 4 + self.tiny * 2
+        exact = 1 / op.denominators(op.divisor.enclose(self.precision))
+        return Rounding(
+            (x * (factor - exact) | 0.0) + _either_sign(error), peak.maximum(size * abs(factor) + error)
+        )
+
+    def _uncentred(self, division: Node, x: Interval) -> Interval:
+        """A bound on |t| + |mean|, where a batch norm divides x = t − mean."""
+        before = self.net.nodes[division.sources[0] - 1].op if division.sources[0] else None
+        mean = before.enclose(self.precision)[1] if isinstance(before, Linear) else None
+        return abs(x) if mean is None else abs(x) + abs(mean) * 2
+
+    def _folded_norm(self, weights: "_Weights", factor: Interval, size: Interval) -> Rounding:
+        """What a·t + (bias − a·mean) adds at a batch norm's scale and bias, for a = scale·factor.
+
+        Each of its five results may overflow or underflow, and bias − a·mean is rounded at the bias's size.
+        The factor 2 and the spare `tiny` pay for rounding these errors in turn.
+        """
+        gain, bias = abs(weights.values * factor), abs(weights.bias)
+        error = self.kind.flushed(gain) * size * 2 + self.tiny * 5 + bias * self.unit
+        peak = (gain * size + bias) * np.exp(self.unit * 4) + error
+        return Rounding(_either_sign(error), peak.maximum(gain))
 
     def _hinge(self, hinge: Hinge, z: Interval) -> Rounding:
         """The error's magnitude. A comparison is exact, and so is a product with 0 or ±1."""
@@ -148,7 +178,8 @@ class _Weights:
         bias = Interval(np.zeros(op.shape[0]), precision=precision) if exact.offset is None else exact.offset
         errors = stored(exact.matrix.values), stored(bias)
         self.conversion = AffineMap(exact.like(errors[0]), errors[1])
-        weights, self.bias = exact.matrix.values + errors[0], bias + errors[1]
+        self.values = weights = exact.matrix.values + errors[0]
+        self.bias = bias + errors[1]
         self.rising, self.falling = (exact.like((weights * sign).maximum(0.0).upper) for sign in (1, -1))
         self.in_use = exact.like(np.asarray(weights.mag > 0, dtype=float)).mid
         self.multiplies = not np.all(np.isin(weights.mag, (0, 1)) & weights.is_point)
