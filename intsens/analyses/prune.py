@@ -18,7 +18,7 @@ from intsens.network import Network
 from intsens.network.threads import single_blas_thread
 from intsens.network.units import HiddenLayer, hidden_layers
 from intsens.propagation import derived
-from intsens.search import Problem, Search, SearchOptions
+from intsens.search import Problem, ProofError, Search, SearchOptions
 from intsens.search.loop import default_budget
 from intsens.search.witness import finite_part
 
@@ -78,6 +78,8 @@ def prune(
         )
         if search.choose(lambda error=error: error.value.hi <= limits.lo).all():  # type: ignore[misc]
             break
+    if not np.all(error.value.hi <= limits.lo):  # only a record can stop the loop too soon
+        raise ProofError("the pruned network's error isn't proved to be within the limit")
     kept = whole.kept if candidate is net else plan.kept
     removed = tuple(Unit(n, int(unit)) for n, mask in enumerate(kept) for unit in np.flatnonzero(~mask))
     return Pruned(candidate, removed, error, tuple(map(len, kept)))

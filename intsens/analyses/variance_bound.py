@@ -59,8 +59,9 @@ def variance_bound(
     program = derived.outputs(net, precision)
     ladder = _Ladder(noisy, noisy + sum(program.sizes[value] for value in activations(program)), precision)
     work = (program.products + 100 * sum(program.sizes)) * (net.n_inputs + len(_MULTIPLES) * net.n_outputs)
-    count = search.choose(lambda: np.array([min(2**27 // work, _MOST_PIECES, search.max_boxes or np.inf)]))
-    local = expand(program, pieces(box, count, precision), sigma, ladder.multiples)
+    most = min(2**27 // work, _MOST_PIECES)  # it bounds the memory, whatever a record asks for
+    count = search.choose(lambda: np.array([min(most, search.max_boxes or most)]))
+    local = expand(program, pieces(box, np.minimum(count, most), precision), sigma, ladder.multiples)
     anywhere = Interval.entire(net.n_inputs, precision=precision)
     values = jacobian = formula = Interval.entire(1, precision=precision)
     if np.count_nonzero((sigma.hi > 0) | (np.array(box.lower) != box.upper)) <= MAX_VARIABLES:

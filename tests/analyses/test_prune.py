@@ -7,7 +7,7 @@ import pytest
 import intsens
 from intsens import Box, Interval, Network, Search, prune
 from intsens.network import Divide, Hinge, Linear, Node, Parameter, Pattern
-from intsens.search import Replay
+from intsens.search import ProofError, Replay
 from tests.networks import number, points_in, random_network, truth
 
 SQUARE = Box([-1, -1], [1, 1])
@@ -114,3 +114,11 @@ def test_bad_questions():
     with pytest.raises(intsens.UnsupportedError, match="intervals"):
         prune(net.with_parameters({"b0": Interval.around(np.zeros(5), 1)}), SQUARE, 1)
     assert prune(replace(net, nodes=net.nodes[:2]), SQUARE, 1).removed == ()
+
+
+@pytest.mark.parametrize("verdict", [[1.0], []])
+def test_a_record_cannot_accept_an_error_past_the_limit(verdict):
+    net, search = random_network(1, ("tanh",), width=4, depth=1), Search(max_boxes=12)
+    assert np.any(prune(net, SQUARE, 0.5, search=search).error.value.lo > 1e-3)
+    with pytest.raises(ProofError, match="within the limit"):
+        prune(net, SQUARE, 1e-3, search=Replay(record=[*search.record[:2], np.array(verdict)]))
