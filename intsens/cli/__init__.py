@@ -8,9 +8,10 @@ from collections.abc import Sequence
 import click
 
 from intsens.cli.commands import cli
+from intsens.cli.running import say
 from intsens.errors import InternalError, IntsensError
 
-BAD_INPUT, INTERNAL_ERROR, ABORTED = 2, 4, 130
+BAD_INPUT, INTERNAL_ERROR, ABORTED, BROKEN_PIPE = 2, 4, 130, 141
 
 
 def main(arguments: Sequence[str] | None = None) -> int:
@@ -20,21 +21,23 @@ def main(arguments: Sequence[str] | None = None) -> int:
     try:
         return cli.main(arguments, "intsens", standalone_mode=False)
     except click.exceptions.NoArgsIsHelpError as error:
-        error.show()
+        say(error.format_message(), err=True)
         return BAD_INPUT
     except click.ClickException as error:
         return _failed(error.format_message(), BAD_INPUT)
     except click.Abort:
         return _failed("stopped", ABORTED)
+    except SystemExit as stop:  # Click exits with 1 on a broken pipe, as under `--help | head`
+        return BROKEN_PIPE if stop.code else 0
     except InternalError as error:
         return _failed(f"internal error, so nothing was written: {error}", INTERNAL_ERROR)
     except IntsensError as error:
         return _failed(str(error), BAD_INPUT)
     except Exception:
-        traceback.print_exc()
+        say(traceback.format_exc(), err=True)
         return INTERNAL_ERROR
 
 
 def _failed(message: str, status: int) -> int:
-    click.echo("intsens: " + "".join(c if c.isprintable() else " " for c in message), err=True)
+    say("intsens: " + "".join(c if c.isprintable() else " " for c in message), err=True)
     return status

@@ -1,9 +1,11 @@
 """What the subcommands share: the search options, workers, Ctrl-C, and printing an answer."""
 
 import json
+import os
 import signal
+import sys
 from collections.abc import Callable, Iterator
-from contextlib import contextmanager, suppress
+from contextlib import contextmanager
 from functools import cache, wraps
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
@@ -19,7 +21,7 @@ if TYPE_CHECKING:
 
 EXIT_STATUS = {"done": 0, "proved": 0, "refuted": 1, "undecided": 3}
 FILE = click.Path(path_type=Path)
-FOLDER = click.Path(file_okay=False, path_type=Path)
+FOLDER = click.Path(file_okay=False, writable=True, path_type=Path)
 Command = Callable[..., int]
 
 json_option = click.option("--json", "as_json", is_flag=True, help="Print the result as JSON.")
@@ -80,7 +82,7 @@ def executor_for(workers: int | None, scheduler: str | None) -> Iterator["Execut
             raise InputError(f"can't reach the scheduler: {error}") from None
         with client:
             if not client.nthreads():
-                click.echo("Waiting for a worker to join the cluster.", err=True)
+                say("Waiting for a worker to join the cluster.", err=True)
                 client.wait_for_workers(1)
             yield client.get_executor(pure=False)  # or Dask would give a repeated task its earlier answer
     elif workers:
@@ -101,7 +103,7 @@ def _interruptible(search: "Search") -> Iterator["Search"]:
     def interrupt(*_: object) -> None:
         signal.signal(signal.SIGINT, signal.default_int_handler)
         search.interrupt.set()
-        click.echo("\nFinishing with what is proved so far. Press Ctrl-C again to quit.", err=True)
+        say("\nFinishing with what is proved so far. Press Ctrl-C again to quit.", err=True)
 
     before = signal.signal(signal.SIGINT, interrupt)
     try:
@@ -117,7 +119,7 @@ def announce_compiling() -> None:
 
     @cache
     def announce() -> None:
-        click.echo("Compiling kernels for this machine. Later runs will find them cached.", err=True)
+        say("Compiling kernels for this machine. Later runs will find them cached.", err=True)
 
     on_compile(lambda _: announce())
 
@@ -128,5 +130,15 @@ def emit(as_json: bool, data: Callable[[], dict[str, Any]], text: Callable[[], s
         shown = json.dumps(data() | {"files": list(map(str, files))}, allow_nan=False)
     else:
         shown = text() + (f"\n\nWrote {', '.join(map(str, files))}" if files else "")
-    with suppress(BrokenPipeError):  # a reader that leaves early must not change the exit status
-        click.echo(shown)
+    say(shown)
+
+
+def say(text: str, err: bool = False) -> None:
+    """Print a line. Neither a reader that leaves early nor a lost message may change the exit status."""
+    try:
+        click.echo(text, err=err)
+    except OSError as error:
+        # Python flushes the stream again on exit, and would then exit with 120.
+        os.dup2(os.open(os.devnull, os.O_WRONLY), (sys.stderr if err else sys.stdout).fileno())
+        if not (err or isinstance(error, BrokenPipeError)):
+            raise InputError(f"can't print the answer: {error.strerror}") from None

@@ -12,12 +12,13 @@ from typing import Any, NamedTuple, Self
 import numpy as np
 
 import intsens
+from intsens.errors import InternalError
 from intsens.formats import load, model_files
 from intsens.formats.files import PathLike, read_bytes
 from intsens.network import Network
 from intsens.reports.claims import SLACK, Claims, Findings, Question
 from intsens.reports.encoding import array_json, listed, record_json
-from intsens.search import Search
+from intsens.search import ProofError, Search
 
 FORMAT, VERSION = "intsens certificate", 1
 FILE_NAME = "certificate.json"
@@ -133,7 +134,10 @@ def _laid_out(value: Any, levels: int, indent: str = "\n") -> str:
 def certify(question: Question, models: Sequence[Model], search: Search) -> Certificate:
     """Answer a question, and keep the proof."""
     found = Findings(search.but(record=[]))
-    question.prove(found, [model.net for model in models])
+    try:
+        question.prove(found, [model.net for model in models])
+    except ProofError as error:  # no file is being checked, so the fault is ours
+        raise InternalError(str(error)) from error
     versions = {name: metadata.version(name) for name in ("numpy", "numba", "python-flint")}
     return Certificate(
         question,

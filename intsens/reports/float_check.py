@@ -76,6 +76,8 @@ class _Checks:
         yield from self._gradients()
         if allowed := self.question.table.tolerances:
             yield from self._errors(allowed, y)
+        if self.question.sigmas:
+            yield self._moments()
         yield from self._indices(y)
 
     def _runtime(self) -> Iterator[Check]:
@@ -132,6 +134,25 @@ class _Checks:
             *claims["linear_variance"],
             allowance,
         )
+
+    def _moments(self) -> Check:
+        """The mean, deviation and root mean square of errors under Gaussian noise, at one point of the box.
+
+        By (13), each is a function of standard normal draws with the Lipschitz constant `scatter`. So it is
+        over 9 scatters from its expectation with a chance below 2 exp(-81/2), and that expectation is within
+        one scatter of the true moment (Gaussian concentration, and the Poincaré inequality).
+        """
+        claims, x, count = self.claims, self.x[1], 16 * self.count
+        sigmas, formula = np.array(self.question.sigmas, float), claims["derivative_formula"].upper
+        readings = x + sigmas * self.random.standard_normal((count, len(x)))
+        errors = self.net(readings) - self.net(x)
+        mean, root = errors.mean(axis=0), np.sqrt(count - 1)
+        moments = [mean, np.hypot.reduce(errors - mean) / root, np.hypot.reduce(errors) / np.sqrt(count)]
+        scatter = np.hypot.reduce(formula * sigmas, axis=1) / root
+        room = 10 * scatter + 2 * (self.noise + formula @ np.spacing(abs(x)))
+        ends = np.stack([claims["bias"], np.sqrt(claims["variance"]), np.sqrt(claims["mean_square"])], axis=1)
+        claim = "their enclosures, widened for chance"
+        return _held("moments of sampled noise", claim, np.array(moments), ends[0] - room, ends[1] + room)
 
     def _indices(self, y: np.ndarray) -> Iterator[Check]:
         """Formula (1) of Ochnio and de Angelis, by its definition."""

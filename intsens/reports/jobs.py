@@ -90,7 +90,8 @@ class Verification:
         found.claim("reached", Interval(*ends, precision=found.precision), 0.0, *ends)
         found.notes["reached"] = verdict.message
         if verdict.outputs is not None:
-            point = Interval(verdict.witness, precision=found.precision).lo
+            found.results["witness"] = witness = Interval(verdict.witness, precision=found.precision)
+            point = witness.lo
             if not np.array_equal(found.witness("counterexample", point), point):
                 raise ProofError("the counterexample isn't the point that was checked")
             found.results["outputs"] = verdict.outputs

@@ -1,6 +1,7 @@
 """The main job: from a model and a table of its inputs to a report and its certificate."""
 
 import os
+import shlex
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
@@ -25,7 +26,7 @@ from intsens.reports.sensitivity import Sensitivity
 from intsens.search import Search, SearchOptions
 
 PAGE_NAME = "report.html"
-_MODEL_NAME = "model.npz"
+_MODEL_NAME = "certified-model.npz"  # not a name that a model of the user's is likely to have
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -50,7 +51,7 @@ class Report:
             trim_blocks=True,
             lstrip_blocks=True,
         )
-        environment.filters["plain"] = plain
+        environment.filters |= {"plain": plain, "shell_word": shlex.quote}
         certificate: Any = self.certificate
         return environment.get_template(PAGE_NAME).render(
             certificate=certificate,

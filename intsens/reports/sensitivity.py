@@ -70,8 +70,9 @@ class Sensitivity:
                     f"a report needs a finite range, tolerance and sigma, within ±1e100; see {quoted(name)}"
                 )
         check_count(self.limits, len(self.outputs), "limits")
-        if table.tolerances is None and self.limits is not None:
-            raise InputError("a limit on the error needs tolerances; add that column, or give --tolerance")
+        if table.tolerances is None and (self.limits or self.runtime):
+            what = "a limit on the error" if self.limits else "adding a runtime's rounding to the error"
+            raise InputError(f"{what} needs tolerances; add that column, or give --tolerance")
 
     @cached_property
     def readings(self) -> Box:
@@ -131,7 +132,9 @@ class Sensitivity:
         """A bound on how far a float run may be from the real function, at any reading."""
         if self.runtime is None:
             return None
-        rounding = rounding_error(net, self.readings, self.runtime, precision=found.precision)
+        rounding = rounding_error(
+            net, self.readings, self.runtime, precision=found.precision, search=found.search
+        )
         found.claim("rounding", rounding, _LOOSE_SLACK * rounding.mag, 0.0)
         return rounding
 

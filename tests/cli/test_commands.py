@@ -3,6 +3,8 @@ import json
 import os
 import re
 import signal
+import subprocess
+import sys
 from fractions import Fraction
 
 import numpy as np
@@ -45,6 +47,20 @@ def test_help_imports_nothing_heavy():
     )
     listed = re.findall(r"^  ([a-z]+) ", done.stdout.partition("Commands:")[2], re.MULTILINE)
     assert listed == ["check", "compare", "demo", "indices", "inspect", "prune", "report", "verify"]
+
+
+@pytest.mark.parametrize(("line", "status"), [("inspect model.onnx", 0), ("summon", 2), ("--help", 141)])
+def test_a_closed_pipe_gives_no_false_status(tmp_path, line, status):
+    save_example(tmp_path)
+    reader, writer = os.pipe()
+    os.close(reader)
+    command, buffered = (
+        [sys.executable, "-m", "intsens", *line.split()],
+        os.environ | {"PYTHONUNBUFFERED": ""},
+    )
+    done = subprocess.run(command, stdout=writer, stderr=writer, cwd=tmp_path, env=buffered)
+    os.close(writer)
+    assert done.returncode == status
 
 
 def test_inspect(run):
@@ -155,7 +171,10 @@ def test_verify(run, tmp_path, least, status, word, theirs):
     line = "verify sum.onnx unsafe.vnnlib --max-boxes 20"
     found, text = run(f"{line} -o out")
     assert found == status and f"\n{word}: " in text
-    assert f"Verdict: {word.lower()}" in run("check out/certificate.json --model sum.onnx")[1]
+    assert bool(re.search(r"X_1 +0\.1\n", text)) == (status == 1)  # no double is in this side
+    checked = run("check out/certificate.json --model sum.onnx")[1]
+    assert f"Verdict: {word.lower()}" in checked and f"1 Y_0 >= {least}\n" in checked
+    assert re.search(r"X_0 +0 +0\.7\n", checked)
     found, text = run(f"{line} --vnncomp")
     assert (found, text.split()[0]) == (status, theirs)
     if status == 1:

@@ -102,6 +102,17 @@ def test_a_changed_proof_fails(data, check, change, message):
         check(_with_first_proof(data, change))
 
 
+@pytest.mark.parametrize("shape", [(), (2, 0), (2, 1)])
+def test_splits_must_be_a_list(data, check, shape):
+    with pytest.raises(InputError, match="splits"):
+        check(_with_first_proof(data, lambda _: {"splits": np.full(shape, LEAF)}))
+
+
+def test_the_check_reuses_the_grid_of_the_rounding_bound(tmp_path):
+    intsens.report(*save_example(tmp_path), runtime="float32", max_boxes=4).write(tmp_path)
+    assert intsens.check_certificate(tmp_path / "certificate.json").record[0].tolist() in ([1], [4])
+
+
 def _set(data, path, value):
     for key in path[:-1]:
         data = data[key]

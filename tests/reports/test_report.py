@@ -100,6 +100,7 @@ def test_without_tolerances_there_is_no_error_and_no_limit():
     assert "No tolerances were given" in repr(intsens.report(LINEAR, BOX))
     for options, message in [
         ({"limit": 1}, "needs tolerances"),
+        ({"runtime": "float16"}, "rounding to the error needs tolerances"),
         ({"tolerance": 1, "limit": [1, 2]}, "one limit"),
         ({"tolerance": 1, "limit": -1}, "negative"),
         ({"outputs": ["p", "q"]}, "2 output names"),
@@ -144,6 +145,8 @@ def test_printed_digits_are_on_the_safe_side_of_the_claims(found):
         ("error_shares", -0.1, "share"),
         ("linear_error", 1e-6, r"formula \(7\)"),
         ("linear_variance", 1e-6, r"formula \(8\)"),
+        ("variance", -0.99, "moments of sampled noise"),
+        ("mean_square", 100, "moments of sampled noise"),
         ("natural_indices", 1e-6, "natural indices"),
         ("indices", 0.1, "sampled ceilings"),
     ],
@@ -153,6 +156,26 @@ def test_the_float_check_catches_a_wrong_claim(found, name, shift, message):
     wrong = Claim(*(end + shift * abs(end) for end in certificate.claims[name]))
     with pytest.raises(InternalError, match=message):
         check_floats(found.model, certificate.question, {**certificate.claims, name: wrong})
+
+
+def test_sides_that_contradict_each_other_in_a_run_are_an_internal_error(monkeypatch):
+    monkeypatch.setattr(
+        "intsens.reports.sensitivity.derivative_bound", lambda *_, **__: intsens.Interval.empty((1, 2))
+    )
+    with pytest.raises(InternalError, match="contradict"):
+        intsens.report(LINEAR, BOX)
+
+
+def test_a_users_model_beside_the_report_is_kept(tmp_path):
+    intsens.save(controller(), path := tmp_path / "model.npz")
+    before = path.read_bytes()
+    intsens.report(LINEAR, BOX).write(tmp_path)
+    assert path.read_bytes() == before
+
+
+def test_the_pages_command_can_be_pasted_into_a_shell(tmp_path):
+    intsens.save(LINEAR, path := tmp_path / "my net;1.onnx")
+    assert "--model 'my net;1.onnx'<" in html.unescape(intsens.report(path, BOX).html())
 
 
 def test_onnxruntime_catches_a_misread_model(found, tmp_path):
