@@ -77,8 +77,8 @@ class Faces:
                 break
         # A vertex attains a value. By the mean value theorem the rest of the face is no further above it.
         middle = Interval(_face(side, box.lo, box.hi).mid, precision=x.precision)
-        uphill = self._gradient(x, seeds, middle, None)[1].mid + 2.0**-30 * gradient.mid
-        vertex = _face(np.where(side == 0, np.where(uphill > 0, 1.0, -1.0), side), box.lo, box.hi)
+        uphill = self._gradient(x, seeds, middle, None)[1].mid > -(2.0**-30) * gradient.mid
+        vertex = _face(np.where(side == 0, np.where(uphill, 1.0, -1.0), side), box.lo, box.hi)
         attained = (self._sweep(x, vertex, None)[0][-1] * seeds).sum(-1)
         gain = where(side == 0, gradient * (box.outer - vertex), 0.0).sum(-1)
         return Reduced(attained.lower | (attained + gain).minimum((result * seeds).sum(-1)).upper, gradient)

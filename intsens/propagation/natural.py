@@ -64,6 +64,24 @@ def natural_values(wiring: Wiring, x: Interval) -> list[Twin]:
     return values
 
 
+def may_vary(wiring: Wiring, values: list[Twin]) -> np.ndarray:
+    """(points, outputs): False where no variable has a path to the output, so that its width is exactly 0.
+
+    A factor of zero and the flat piece of an activation each end a path. The floats only count paths.
+    """
+    moving = [np.zeros(values[0].shape, dtype=bool)]
+    for op, sources in wiring.steps:
+        z, own = values[sources[0]].outer, reduce(np.logical_or, (moving[source] for source in sources))
+        if isinstance(op, Layer):
+            weighs, rows = op.weights.outer.mag > 0, zip(with_constant(z).mag > 0, own, strict=True)
+            terms = (op.varies & x[op.columns] | weighs & np.r_[on, False][op.columns] for x, on in rows)
+            own = np.array([np.bincount(op.rows, row, op.shape[0]) for row in terms]) > 0
+        elif isinstance(op, Activation):
+            own = own & ~op(z).is_point
+        moving.append(own)
+    return moving[-1]
+
+
 class NaturalSweep:
     """What becomes of the `natural_values` when something narrows."""
 

@@ -1,5 +1,6 @@
 """Turn a function written with NumPy operations into a program, by calling it once on a stand-in."""
 
+import inspect
 import operator
 from collections.abc import Callable, Iterator
 from functools import partial, reduce
@@ -45,6 +46,19 @@ def _refuse(what: str) -> Callable[..., Any]:
 
 def _operator(name: str, *, reflected: bool = False) -> Callable[..., Any]:
     return lambda *operands: _UFUNCS[name](*(operands[::-1] if reflected else operands))
+
+
+def _in_place(name: str) -> Callable[..., Any]:
+    """As in NumPy, `a += b` changes an array for all its names and views, but only rebinds a scalar."""
+
+    def update(x: "Traced", y: Any) -> "Traced":
+        result = _UFUNCS[name](x, y)
+        if not x.ndim:
+            return result
+        x[...] = result
+        return x
+
+    return update
 
 
 class Traced:
@@ -107,7 +121,8 @@ class Traced:
         return total / (self.size // total.size)
 
     def _folded(self, name: str, axis: int | None = None) -> "Traced":
-        return reduce(_UFUNCS[name], self.ravel() if axis is None else self.moved(np.moveaxis, axis, 0))
+        rows = self.ravel() if axis is None else self.moved(np.moveaxis, axis, 0)
+        return reduce(_UFUNCS[name], rows.copy())
 
     def prod(self, axis: int | None = None) -> "Traced":
         return self._folded("multiply", axis)
@@ -131,6 +146,12 @@ class Traced:
     def __getitem__(self, index: Any) -> "Traced":
         return self.moved(operator.getitem, index)
 
+    def __setitem__(self, index: Any, given: Any) -> None:
+        self.labels[index] = self.lift(given).labels
+
+    def copy(self) -> "Traced":
+        return self.moved(np.copy)
+
     def __len__(self) -> int:
         return len(self.labels)
 
@@ -151,7 +172,12 @@ class Traced:
     def __array_function__(self, function: Any, types: Any, args: Any, options: Any) -> Any:
         if function.__name__ not in _FUNCTIONS:
             raise UnsupportedError(f"numpy.{function.__name__} can't be used in a function to analyse")
-        return _FUNCTIONS[function.__name__](*args, **options)
+        handler = _FUNCTIONS[function.__name__]
+        try:
+            inspect.signature(handler).bind(*args, **options)
+        except TypeError:
+            raise UnsupportedError(f"numpy.{function.__name__} can't take these arguments here") from None
+        return handler(*args, **options)
 
     __add__ = __radd__ = _operator("add")
     __mul__ = __rmul__ = _operator("multiply")
@@ -159,6 +185,8 @@ class Traced:
     __truediv__, __rtruediv__ = _operator("divide"), _operator("divide", reflected=True)
     __pow__, __rpow__ = _operator("power"), _operator("power", reflected=True)
     __matmul__, __rmatmul__ = _operator("matmul"), _operator("matmul", reflected=True)
+    __iadd__, __isub__, __imul__ = _in_place("add"), _in_place("subtract"), _in_place("multiply")
+    __itruediv__, __ipow__, __imatmul__ = _in_place("divide"), _in_place("power"), _in_place("matmul")
     __neg__, __pos__, __abs__ = _operator("negative"), _operator("positive"), _operator("absolute")
     __bool__ = __lt__ = __le__ = __gt__ = __ge__ = __eq__ = __ne__ = _refuse(
         "compares or branches on an input"
@@ -263,7 +291,7 @@ _UFUNCS: dict[str, Callable[..., Any]] = {
     "maximum": _maximum,
     "minimum": lambda x, y: -_maximum(-_operand(x, y), -_operand(y, x)),
     "negative": lambda x: x.affine(-1.0, 0.0),
-    "positive": lambda x: x,
+    "positive": Traced.copy,
     "square": lambda x: _power(x, 2),
     "hypot": lambda x, y: np.sqrt(_add(_operand(x, y) ** 2, _operand(y, x) ** 2)),
 }
@@ -273,8 +301,10 @@ _MOVES = (
 _FUNCTIONS: dict[str, Callable[..., Any]] = {
     **{name: _moving(getattr(np, name)) for name in _MOVES.split()},
     **{name: partial(_join, getattr(np, name)) for name in ("stack", "concatenate", "hstack", "vstack")},
-    **{name: getattr(Traced, name) for name in ("sum", "mean", "prod", "max", "min")},
-    **{name: operator.attrgetter(name) for name in ("shape", "ndim", "size")},
+    **{name: getattr(Traced, name) for name in ("sum", "mean", "prod", "max", "min", "copy")},
+    "shape": lambda x: x.shape,
+    "ndim": lambda x: x.ndim,
+    "size": lambda x, axis=None: np.size(x.labels, axis),
     "dot": _matmul,
     "clip": _clip,
     "diff": lambda x: x[..., 1:] - x[..., :-1],

@@ -38,13 +38,14 @@ class Cuts:
         if isinstance(parts, bool) or not isinstance(parts, Integral) or parts < 1:
             raise InputError(f"parts must be a whole number of at least 1, not {parts!r}")
         check_limit(parts := int(parts), MAX_PARTS, "parts")
-        if groups is None and pairs in (None, False):
+        no_pairs = pairs is None or pairs is False
+        if groups is None and no_pairs:
             return cls(tuple(names), np.arange(len(names) + 1), np.arange(len(names)), parts)
         find = _Finder(names, sets or {})
         if groups is None:
             check_limit(parts**2, MAX_SLICES, "slices of a pair")
             members = find.pairs(pairs)
-        elif pairs in (None, False):
+        elif no_pairs:
             members = find.groups(groups)
         else:
             raise InputError("give groups or pairs, not both")

@@ -19,7 +19,7 @@ from intsens.network import Network
 from intsens.network.threads import single_blas_thread
 from intsens.propagation import derived
 from intsens.propagation.arrays import concatenate, where
-from intsens.propagation.natural import natural_values
+from intsens.propagation.natural import may_vary, natural_values
 from intsens.propagation.wiring import Wiring
 from intsens.search import Progress, SearchOptions
 from intsens.search.progress import reporter
@@ -72,7 +72,7 @@ def parameter_indices(
 
     A parameter θ ranges over θ ± (radius + relative·|θ|). Each of the two is one number, one for each
     parameter, or a dict by tensor name. `groups` may also be "neuron", "layer" or "tensor"; see
-    `input_indices`. `reduce` keeps only the maximum or the mean over the points where an index is defined.
+    `input_indices`. `reduce` keeps only the maximum or the mean over the points where the output varies.
     """
     if not isinstance(net, Network) or not net.n_parameters:
         raise InputError("expected a Network that has parameters, such as intsens.load(path) gives")
@@ -131,6 +131,9 @@ def _blocks(
         for start in range(0, len(x), step):
             report(Progress("indices", start, len(x), len(x) - start))
             estimate = method(block := x[start : start + step])
+            if len(at := np.flatnonzero(~is_positive(estimate.width).all(axis=1))):
+                width = where(may_vary(wiring, natural_values(wiring, block[at])), estimate.width[at], 0.0)
+                estimate = estimate._replace(width=estimate.width.replace(at, width))
             yield estimate, estimate.width if is_natural else natural_values(wiring, block)[-1].width
 
 
@@ -143,14 +146,21 @@ def _joined(blocks: Iterator[tuple[Estimate, Interval]]) -> tuple[Estimate, Inte
 
 
 def _reduced(blocks: Iterator[tuple[Estimate, Interval]], how: str) -> tuple[Estimate, Interval]:
-    """Indices and widths over the points where an output is proved to vary, without keeping the points."""
+    """Indices over the points where an output varies, and widths over all, without keeping the points.
+
+    A point where it may or may not vary counts as an index in [0, 1]. Leaving such a point out would give a
+    maximum or a mean that lies between those for 0 and for 1, so the enclosure holds either way.
+    """
     over, combine = (Interval.max, Interval.maximum) if how == "max" else (Interval.sum, Interval.__add__)
     totals: list[Interval] = []
-    count = 0
+    count = points = 0
     for estimate, natural in blocks:
-        defined = is_positive(estimate.width)[..., None]
-        fields = estimate.values, estimate.width[..., None], natural[..., None]
-        parts = [over(where(defined, field, 0.0), 0, keepdims=True) for field in fields]
-        totals, count = list(map(combine, totals, parts)) if totals else parts, count + defined.sum(axis=0)
-    values, width, natural = totals if how == "max" else (total / np.maximum(count, 1) for total in totals)
-    return Estimate(values.minimum(1.0), width[..., 0]), natural[..., 0]
+        counted = (estimate.width.hi > 0)[..., None]
+        values = where(is_positive(estimate.width)[..., None], estimate.values, Interval(0, counted * 1.0))
+        parts = [over(field, 0, keepdims=True) for field in (values, estimate.width, natural)]
+        totals = list(map(combine, totals, parts)) if totals else parts
+        count, points = count + counted.sum(axis=0), points + len(counted)
+    values, width, natural = totals
+    if how == "mean":
+        values, width, natural = values / np.maximum(count, 1), width / points, natural / points
+    return Estimate(values.minimum(1.0), width), natural

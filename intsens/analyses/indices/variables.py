@@ -87,10 +87,11 @@ class Radii:
             radius, relative = (Interval(amount, precision=precision) for amount in amounts)
             if np.any(radius.lo < 0) or np.any(relative.lo < 0):
                 raise InputError(f"a radius can't be negative, as it is for {tensor.name!r}")
-            own = Twin.of(tensor.enclose(precision).ravel())
+            given = Interval(tensor.values).ravel()
+            own = Twin.of(given, precision)  # each end is rounded both ways, after it is picked
             lower.append(own.lo - (radius + relative * abs(own.lo)))
             upper.append(own.hi + (radius + relative * abs(own.hi)))
-            varies.append(~own.outer.is_point | (radius.hi > 0) | ((relative.hi > 0) & (own.outer.mag > 0)))
+            varies.append(~given.is_point | (radius.hi > 0) | ((relative.hi > 0) & (given.mag > 0)))
         sides = Twin(concatenate(lower), concatenate(upper))
         if not sides.outer.is_bounded.all():
             raise InputError("a radius is too large for the parameters to stay finite")

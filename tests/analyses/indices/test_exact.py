@@ -8,6 +8,7 @@ import intsens
 from intsens import Box, Network, Search, input_indices, parameter_indices
 from intsens.analyses.indices import exact
 from intsens.search import Replay
+from intsens.search.proof import ProofError
 from tests.analyses.indices import oracle
 from tests.analyses.indices.oracle import definition, encloses, true_width
 from tests.networks import ACTIVATIONS, random_network
@@ -113,3 +114,26 @@ def test_the_attitude_controllers_largest_indices_are_within_a_tenth(shared):
         np.take_along_axis(result.values.hi, top, 1) <= 1.1 * np.take_along_axis(result.values.lo, top, 1)
     ).all()
     assert (result.overestimate.lo > 2).all()
+
+
+def test_pairs_may_be_an_array():
+    result = input_indices(random_network(1), Box([0, 0], [1, 1]), parts=2, pairs=np.array([[0, 1]]))
+    assert result.names == ("x0 × x1",)
+
+
+@pytest.mark.filterwarnings("error")
+def test_derivatives_that_overflow_raise_no_warning():
+    net = Network.dense([[[1e300], [1e300]], [[1e300, 1e300]]], [[0, 0], [0]], "relu")
+    assert input_indices(net, Box([1], [2]), parts=2, max_boxes=1).values.contains(0.5).all()
+
+
+@pytest.mark.parametrize("choice", [[], np.nan, [1, 0], [0, 1], [-1, -1], np.full((3, 3), np.inf)])
+def test_a_doctored_choice_is_refused_or_changes_no_truth(choice):
+    net, lo, hi = random_network(1, ("tanh",), width=3, outputs=1), np.array([-0.7, 0.1]), np.ones(2)
+    run, search = partial(input_indices, net, Box(lo, hi), parts=3), Search()
+    found, replay = run(search=search), Replay(record=[np.array(choice, dtype=float), *search.record[1:]])
+    if np.count_nonzero(choice) == 1 and np.size(choice) == 2:
+        with pytest.raises(ProofError):
+            run(search=replay)
+    else:
+        assert found.converged and found.values.subset(run(search=replay).values).all()

@@ -176,6 +176,7 @@ def test_groups_pairs_and_pinching(extension):
         (lambda x: x[0] if x[0] > 3 else x[1], UnsupportedError, "branches"),
         (lambda x: np.floor(x[0]), UnsupportedError, "numpy.floor"),
         (lambda x: np.sort(x), UnsupportedError, "numpy.sort"),
+        (lambda x: np.linalg.norm(x, 1), UnsupportedError, "numpy.norm"),
         (lambda x: x[0] / 0, InputError, "zero"),
         (lambda x: x[0] + np.inf, InputError, "not a real number"),
         (lambda x: x[2], InputError, "2 inputs"),
@@ -192,3 +193,20 @@ def test_what_cannot_be_traced_is_refused(f, error, message):
 def test_too_many_slices_for_one_search():
     with pytest.raises(LimitError, match="slices in one search"):
         function_indices(np.sum, SQUARE, parts=9000)
+
+
+def test_updates_in_place_reach_views_and_aliases_but_not_copies():
+    def f(x):
+        y = x * 1
+        alias, view, kept, copy, scalar = y, y[:1], +y, y.copy(), y[0]
+        other = scalar
+        alias += 3 * x[::-1]
+        view *= 2
+        scalar += x[1]
+        y[1] = x[0] - 5
+        return [*y, *kept, *copy, scalar, other]
+
+    slopes = np.array([np.subtract(f(unit), f(np.zeros(2))) for unit in np.eye(2)]).T
+    result = function_indices(f, SQUARE, parts=2)
+    assert encloses(result, abs(slopes) / abs(slopes).sum(axis=1, keepdims=True) / 2, 1e-15)
+    assert result.defined.all() and result.converged

@@ -182,3 +182,30 @@ def test_every_weight_of_a_real_network(shared):
     top = [int(result.values.lo[0].argmax()), int(result.values.lo[0, :200_000].argmax())]
     direct = natural_indices(net, x, relative=0.01, groups=top, pinching=True)
     assert direct.values.width.max() < 1e-9 and not (direct.values & result.values[:, top]).is_empty.any()
+
+
+@pytest.mark.parametrize("precision", [53, 200])
+def test_the_ends_of_an_interval_weight_need_not_be_doubles(precision):
+    tiny = Fraction(1, 2**60)
+    weights = intsens.Interval([[1, 1]], [[1 + tiny, 1 + 3 * tiny]], precision=200)
+    result = natural_indices(Network.dense([weights], [[0]]), [1, 1], parts=2, precision=precision)
+    assert result.values.contains([0.125, 0.375, 0]).all() and result.width.contains(4 * tiny)
+    assert result.defined.all() == (precision == 200)
+
+
+@pytest.mark.parametrize("how", ["max", "mean"])
+def test_a_reduction_allows_for_a_point_whose_width_is_lost_in_rounding(how):
+    net, radius = Network.dense([[[1.0]], [[1.0]]], [[0.0], [0.0]], "sigmoid"), np.array([0.25, 0.25, 0, 0])
+    each = np.array([natural_of_parameters(net, [t], radius, 0, 3, numbers=exactly) for t in (0.001, 60)])
+    run = partial(natural_indices, net, [0.001, 60], radius=radius, parts=3, reduce=how)
+    assert encloses(coarse := run(), getattr(each, how)(axis=0), 0) and not coarse.converged
+    assert encloses(fine := run(precision=200), getattr(each, how)(axis=0), 1e-80) and fine.converged
+
+
+@pytest.mark.parametrize("extension", ["natural", "exact"])
+def test_a_reduction_leaves_out_a_point_where_no_variable_reaches_the_output(extension):
+    weights = [[[1.0], [2.0]], [[0.3, 0.1], [0.7, -0.2]], [[0.1, 0.7]]]
+    net = Network.dense(weights, [[0.0, 0.0], [0.1, 0.3], [0.1]], "relu")
+    run = partial(parameter_indices, net, relative={"W1": 0.1}, extension=extension)
+    assert (run([-1, 0]).width == 0).all()  # the units are dead, and then the input is zero
+    assert run([-1, 0, 1], reduce="mean").values.mid == pytest.approx(run([1]).values.mid, abs=1e-9)
