@@ -6,6 +6,7 @@ import pytest
 from intsens import Interval, Network, float_enclosure, rounding_error
 from intsens.arithmetic.float_types import float_type
 from intsens.network import Divide, Hinge, Linear, Node, Parameter, Pattern, Sum
+from intsens.propagation.roundings import Roundings
 
 HALF, COUNT = float_type("float16"), 300
 
@@ -114,3 +115,27 @@ def test_roundings_can_carry_a_sum_past_the_largest_number():
     with np.errstate(over="ignore"):
         assert x.sum() < 65000 and np.cumsum(x, dtype=np.float16)[-1] == np.inf
     assert not float_enclosure(net, x, "float16").is_bounded
+
+
+def test_a_folded_bias_that_is_rounded_in_the_next_binade():
+    t, ones = HALF.nearest(np.linspace(-0.7, -0.52, COUNT)), np.ones(COUNT)
+    mean = HALF.nearest(np.random.default_rng(0).permutation(t))
+    net, run = batch_norm(mean, ones, None, ones * 127.5, False, t)
+    assert_holds(net, t, run)
+
+
+def test_a_lone_subnormal_term_of_a_sum_may_be_flushed():
+    net = Network(1, (Node(scaling("zero", [0.0]), (0,)), Node(Sum(), (0, 1))))
+    assert float_enclosure(net, [2.0**-15], "float16").contains([[0], [2.0**-15]]).all()
+
+
+def test_subnormal_numbers_are_rounded_to_a_fixed_grid():
+    x = Interval(2.0**-26, 2.0**-25)  # float16 turns all of them into 0
+    assert HALF.conversion_error(x).contains(-(2.0**-25))
+
+
+def test_the_reciprocal_root_holds_its_three_roundings():
+    variance, r = np.arange(1024, 4096, 2) / 1024, rounder(False)
+    op = Divide(Parameter("variance", variance), np.arange(len(variance)), 2.0**-11)
+    factor, _ = Roundings(chain(len(variance), op), HALF, {}, 53)._reciprocal(op)
+    assert factor.contains(r(1 / r(np.sqrt(r(variance + 2.0**-11))))).all()

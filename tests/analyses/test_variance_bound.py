@@ -5,9 +5,11 @@ import numpy as np
 import pytest
 from mpmath import fp, mp
 
-from intsens import Box, InputError, Network, Search, linear_variance, variance_bound
+from intsens import Box, InputError, Interval, Network, Search, linear_variance, variance_bound
 from intsens.arithmetic.arb.gaussian import tail_mass
 from intsens.network import Hinge
+from intsens.propagation import derived
+from intsens.propagation.noise import expand
 from intsens.search import Replay
 from tests.networks import ACTIVATIONS, points_in, random_box, random_network
 
@@ -138,3 +140,34 @@ def test_a_replay_on_arb_agrees():
 def test_bad_sigmas(sigma):
     with pytest.raises(InputError):
         variance_bound(random_network(0), Box([0, 0], [1, 1]), sigma)
+
+
+def test_a_rare_step_in_any_of_many_directions():
+    """The output is 1 outside a polygon between the circles of radius 3.01 and 3.03, and 0 inside."""
+    angles = np.linspace(0, 2 * np.pi, 40, endpoint=False)
+    weights = [np.c_[np.cos(angles), np.sin(angles)], np.full((1, 40), 1e6)]
+    net = Network.dense(weights, [np.full(40, -3.01), [0]], ["relu", Hinge(1.0, 0.0, 1.0)])
+    bound = variance_bound(net, Box([0, 0], [0, 0]), 1, max_boxes=1)
+    assert np.exp(-(3.03**2) / 2) < bound.mean_square.hi < 0.012 and np.exp(-(3.03**2) / 2) < bound.bias.hi
+
+
+def test_a_kink_past_the_last_event_still_counts():
+    bound = variance_bound(Network.dense([[[1e100]]], [[-36.5e100]], ["relu"]), Box([0], [0]), 1, max_boxes=1)
+    bias = 1e100 * (mp.npdf(36.5) - 36.5 * mp.ncdf(-36.5))
+    assert bias < bound.bias.hi[0] < 1e-40 and 1e200 * mp.ncdf(-37.5) < bound.mean_square.hi[0]
+
+
+@pytest.mark.parametrize("outer", ["tanh", "relu"])
+@pytest.mark.parametrize("sigma", [0.003, 0.1])
+def test_the_remainders_hold_at_each_error(outer, sigma):
+    """For φ(3·(tanh(x) − tanh(0.6)) + shift), whose second unit sees the first one's remainder."""
+    x, shift, phi = 0.6, {"tanh": -0.658, "relu": -sigma}[outer], ACTIVATIONS[outer]
+    net = Network.dense([[[1.0]], [[3.0]]], [[0], [shift - 3 * np.tanh(x)]], ["tanh", outer])
+    found = expand(derived.outputs(net, 53), Interval([[x]]), Interval([sigma]), np.array([2.0])).remainder
+    e, slope, z = np.linspace(-2, 2, 41) * sigma, np.cosh(x) ** -2, np.float64(shift)
+    whole = net(x + e[:, None])[:, 0] - net([x]) - phi.slope(z) * 3 * slope * e
+    own = phi.curvature(z) * (3 * slope * e) ** 2 / 2 + (outer == "relu") * np.maximum(z + 3 * slope * e, 0)
+    leading = own - phi.slope(z) * 3 * np.tanh(x) * slope * e**2
+    for enclosure, true in ((found.whole, whole), (found.beyond_leading, whole - leading)):
+        assert (enclosure.ravel() + Interval(-1e-14, 1e-14)).contains(true).all()
+        assert enclosure.width < 12 * np.abs(true).max()
