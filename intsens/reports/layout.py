@@ -7,6 +7,8 @@ from decimal import Context
 from fractions import Fraction
 from typing import Any, NamedTuple
 
+from rich.cells import cell_len, set_cell_size
+
 from intsens.arithmetic.text import format_down, format_ends, format_up
 from intsens.formats.tolerance import Tolerance
 
@@ -125,9 +127,9 @@ def as_text(title: str, sections: Iterable[Section]) -> str:
 def _section_lines(section: Section) -> Iterator[str]:
     for table in section.tables:
         rows = [[plain(cell) for cell in row] for row in (table.header, *table.rows)]
-        widths = [max(map(len, column)) for column in zip(*rows, strict=True)]
+        widths = [max(map(cell_len, column)) for column in zip(*rows, strict=True)]
         indent = "  " if table.caption else ""
         yield from [table.caption] if table.caption else []
-        yield from (indent + "  ".join(map(str.ljust, row, widths)).rstrip() for row in rows)
+        yield from (indent + "  ".join(map(set_cell_size, row, widths)).rstrip() for row in rows)
         yield from [indent + table.note] if table.note else []
     yield from section.remarks

@@ -231,7 +231,8 @@ def test_indices(run, tmp_path):
     lower, upper = Fraction(rows[1]["lower"]), Fraction(rows[1]["upper"])
     assert len(rows) == 32 and lower <= Fraction(11, 45) <= upper < lower + 1e-6
     assert (tmp_path / "out/indices.png").read_bytes().startswith(b"\x89PNG")
-    assert run("check out/certificate.json --model model.onnx")[0] == 0
+    status, checked = run("check out/certificate.json --model model.onnx")
+    assert status == 0 and re.search(r"1 +2\.5\n.*up to 1 \+ 0% of its size, in 30 slices", checked)
 
 
 def test_demo(run, tmp_path):

@@ -14,7 +14,7 @@ from intsens import Box, Network
 from intsens.errors import InputError, InternalError
 from intsens.reports.claims import Claim
 from intsens.reports.float_check import check_floats
-from intsens.reports.layout import bars, given, span
+from intsens.reports.layout import Section, Table, as_text, bars, given, span
 from tests.reports.examples import controller, save_example
 
 LINEAR = Network.dense([[[3.0, -0.5]]], [[1.0]])
@@ -176,6 +176,11 @@ def test_a_users_model_beside_the_report_is_kept(tmp_path):
 def test_the_pages_command_can_be_pasted_into_a_shell(tmp_path):
     intsens.save(LINEAR, path := tmp_path / "my net;1.onnx")
     assert "--model 'my net;1.onnx'<" in html.unescape(intsens.report(path, BOX).html())
+
+
+def test_columns_line_up_under_wide_and_combining_letters():
+    text = as_text("", [Section("", "", [Table(["name", "1"], [["角度", "2"], ["e\u0301", "3"]])])])
+    assert text.splitlines()[-3:] == ["  name  1", "  角度  2", "  e\u0301     3"]
 
 
 def test_onnxruntime_catches_a_misread_model(found, tmp_path):
