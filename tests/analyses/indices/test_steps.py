@@ -1,0 +1,85 @@
+"""Each step of the methods against its own claim, where the slack in a whole index would hide a slip."""
+
+from functools import partial
+
+import numpy as np
+import pytest
+
+from intsens import Box, Interval, Network, function_indices
+from intsens.analyses.indices.variables import Radii
+from intsens.arithmetic.twin import Twin
+from intsens.network import Hinge, Linear, Node, Parameter, Pattern, Sum
+from intsens.propagation.faces import Faces
+from intsens.propagation.formulas import Unary
+from intsens.propagation.narrowing import Inward, through_product
+from intsens.propagation.natural import image
+from intsens.propagation.wiring import Wiring
+from tests.analyses.indices import oracle
+from tests.networks import random_network
+
+
+def wired(net, radius):
+    return Wiring.of_parameters(net, *Radii(net, radius, 0).sides(53))
+
+
+def chain(*ops):
+    return Network(ops[0].shape[1], tuple(Node(op, (k,)) for k, op in enumerate(ops)))
+
+
+def linear(name, weight, bias, **options):
+    return Linear(Parameter(name, weight), Parameter(name.lower(), bias), **options)
+
+
+def branching():
+    """A filter whose two results add up, and then a sum that reads one value twice."""
+    pattern = Pattern.diagonal(2, np.zeros(2, dtype=int))
+    first = linear("K", [1.0], [0.5], pattern=pattern, bias_elements=np.zeros(2, dtype=int))
+    nodes = chain(first, linear("W", [[1.0, 1.0]], [0.0]), Hinge()).nodes
+    return Network(2, (*nodes, Node(Sum(), (3, 3)), Node(linear("V", [[1.0]], [0.0]), (4,))))
+
+
+@pytest.mark.parametrize("net", [branching(), random_network(3, ("tanh",), width=2, outputs=1)])
+def test_a_face_with_slack_holds_what_letting_one_variable_go_gives(net):
+    faces, centre, x = Faces(wired(net, 0.25)), oracle.parameters_of(net), Interval([[1.0, 1.0]])
+    seeds, count = np.ones((1, 1)), len(centre)
+    moved = Interval(centre + np.r_[np.eye(count), -np.eye(count)] / 2)
+    each = faces._gradient(x[[0] * 2 * count], seeds.repeat(2 * count, 0), moved, None)
+    for k in range(count):
+        slack = Interval(np.eye(count)[[k]] / 2)
+        for found, own in zip(faces._gradient(x, seeds, Interval([centre]), slack), each, strict=True):
+            assert not (own[[k, count + k]] & found).is_empty.any()
+
+
+def test_a_variable_that_meets_one_sum_twice_is_entangled():
+    rows, columns = np.array([0, 0, 1, 1, 2]), np.array([0, 1, 1, 2, 2])
+    pattern = Pattern((3, 3), rows, columns, np.array([0, 0, 1, 2, 2]))
+    net = chain(linear("K", np.ones(3), np.ones(3), pattern=pattern))
+    assert Faces(wired(net, 1)).entangled.tolist() == [True, False, True, False, False, False]
+
+
+def test_an_image_holds_a_turning_point_that_was_not_named():
+    result = image(np.square, Twin.of(Interval(-1, 2)))
+    assert result.lo.contains(0) and image(np.cos, Twin.of(Interval(-1, 2))).hi.contains(1)
+
+
+def test_a_slope_across_a_pole_is_unknown():
+    assert Unary("reciprocal").partials(Interval([-1], [1]))[0] == Interval.entire()
+
+
+@pytest.mark.parametrize("precision", [53, 200])
+def test_searched_slices_end_at_real_cut_points(precision):
+    run = partial(function_indices, parts=3, pinching=True, precision=precision)
+    result = run(lambda x: np.maximum(x[0] * 3 - 1, 0) * 2.0**60, Box([0], [1]))
+    assert result.pinching.contains([0, 2**60, 2**60]).all()
+
+
+def test_a_searched_width_holds_for_every_value_of_an_uncertain_constant():
+    result = function_indices(lambda x: x[0] * Interval(1, 2), Box([0], [1]), parts=2, pinching=True)
+    assert result.width.contains([1, 2]).all() and result.pinching[0, 0, 0].contains([0.5, 1]).all()
+
+
+def test_a_mean_move_passes_through_a_product_whose_factors_straddle_zero():
+    # [−1, 1]·[−½, 1] and [−1, 1]·[−1, ½] are both [−1, 1], though each end moves by ¼ on average.
+    ends, mean = Twin(Interval([-1], [-0.5]), Interval([0.5], [1])), Interval([0.25])
+    moved = through_product(Twin.of(Interval([-1], [1])), ends, Inward(mean, mean))
+    assert moved.rise.contains(0).all() and moved.fall.contains(0).all()
