@@ -6,7 +6,7 @@ from pathlib import Path
 
 import numpy as np
 import onnxruntime
-from measure import Row, seconds
+from benchmarks.measure import Row, seconds
 
 import intsens
 

@@ -32,6 +32,7 @@ class Row:
 
 def seconds(work: Callable[[], object], *, spend: float = 0.3) -> float:
     """The best time of one call, after a warm-up call, repeating for about `spend` seconds."""
+    work()
     start = time.perf_counter()
     work()
     calls = max(1, int(0.002 / (time.perf_counter() - start)))

@@ -7,7 +7,7 @@ from collections.abc import Iterator
 from pathlib import Path
 
 import numpy as np
-from measure import Row
+from benchmarks.measure import Row
 
 import intsens
 from intsens.network.units import dense_floats, hidden_layers, with_units

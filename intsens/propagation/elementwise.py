@@ -9,11 +9,15 @@ import numpy as np
 from intsens.arithmetic import Interval
 from intsens.arithmetic.fusion import centre, fused, is_float, point
 from intsens.arithmetic.linear import Planes
-from intsens.network import Activation
+from intsens.network import Activation, Hinge
 
 
 class Elementwise(ABC):
     """A function of one or more vectors, element by element."""
+
+    @property
+    def has_kink(self) -> bool:
+        return isinstance(getattr(self, "activation", None), Hinge)
 
     @abstractmethod
     def __call__(self, *sources: Any) -> Any:

@@ -18,7 +18,8 @@ from intsens.propagation.elementwise import Activate, Elementwise
 from intsens.propagation.program import Program
 
 MAX_VARIABLES = 32  # forward bounds cost a product for each variable; past this many, only backward ones run
-_CACHED_NUMBERS = 2**15  # rows go backward in groups of about this many coefficients
+_SMOOTH = 2.25  # a smooth step's planes gain less from tighter sources, so it takes this much more doubt
+_CACHED_NUMBERS = 2**17  # rows go backward in groups of about this many coefficients
 
 
 class Relaxation:
@@ -39,7 +40,9 @@ class Relaxation:
                 if fresh := [s for s in sources if s not in tightened and not program.exact_by_sweep[s]]:
                     bends = op.bends(*(self.bounds[source] for source in sources))
                     for source in fresh:
-                        self.tighten(source, bends & self._doubtful(source, doubt))
+                        self.tighten(
+                            source, bends & self._doubtful(source, doubt * (1 if op.has_kink else _SMOOTH))
+                        )
                     tightened.update(fresh)
                 self.planes[value] = op.planes(*(self.bounds[source] for source in sources))
             operands = [self.bounds[source] for source in sources]
@@ -167,7 +170,7 @@ def relax(program: Program, boxes: Interval, *, every_value: bool) -> list[Inter
                 relaxation.tighten(value, np.ones(relaxation.bounds[value].shape, dtype=bool))
         return [relaxation.bounds[value] for value in values]
 
-    parts = in_parallel(run, len(flat), max(1, min(128, _CACHED_NUMBERS // max(program.sizes))))
+    parts = in_parallel(run, len(flat), max(1, min(256, _CACHED_NUMBERS // 4 // max(program.sizes))))
     return [
         np.concatenate(each).reshape(*boxes.shape[:-1], each[0].shape[-1])  # type: ignore[misc]
         for each in zip(*parts, strict=True)

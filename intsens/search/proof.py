@@ -111,9 +111,10 @@ class Proof:
             numbers, roots, upper = _runs(first_child[numbers], counts[numbers]), roots[parent], upper[parent]
 
     def _check_shape(self, problem: Problem) -> None:
-        boxes, inputs = len(self.splits), problem.program.sizes[0]
+        boxes, inputs = self.splits.size, problem.program.sizes[0]
         if not (
             self.claims.shape == self.witness.shape == problem.shape
+            and self.splits.shape == (boxes,)
             and self.trims.shape == (boxes, 2, len(problem.variables))
             and self.points.shape[1:] == (inputs,)
             and np.all((self.witness >= 0) & (self.witness < len(self.points)))

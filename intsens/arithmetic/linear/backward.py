@@ -6,7 +6,7 @@ from typing import Any, Self
 import numpy as np
 
 from intsens.arithmetic.environment import check_environment
-from intsens.arithmetic.interval import Interval
+from intsens.arithmetic.interval import Interval, sibling
 from intsens.arithmetic.linear.maps import AffineMap, Planes, float_product
 
 
@@ -43,8 +43,9 @@ class Rows:
     ) -> Self:
         """The quantities sign·step(v)[element], for a dense step: `of_elements` and `through_map` in one."""
         rows = cls(owner, np.where(signs > 0, charge.hi[owner, elements], -charge.lo[owner, elements]))
-        rows.terms[key] = step.middle.mid[elements]
-        rows.terms[key] *= signs[:, None]
+        rows.terms[key] = step.signed_rows.take(
+            np.where(signs > 0, elements, elements + step.matrix.shape[0]), axis=0
+        )
         return rows
 
     def through_map(
@@ -65,21 +66,20 @@ class Rows:
         self, key: Hashable, planes: Planes, sources: Sequence[Hashable], zs: Sequence[Interval]
     ) -> None:
         """Substitute the plane above for each positive coefficient, and the plane below for the others."""
-        coefficients, floor, ceiling = self.terms.pop(key), planes.floor, planes.ceiling
-        for source, z, below, above in zip(sources, zs, planes.below, planes.above, strict=True):
+        coefficients, offsets = self.terms.pop(key), (planes.floor, planes.ceiling)
+        parts = zip(sources, zs, planes.below, planes.above, strict=True)
+        for number, (source, z, below, above) in enumerate(parts):  # the offsets count once, with the first
             if z.precision == 53:
-                from intsens.arithmetic.linear.kernels import substitute
-
-                scaled, self.constant = substitute(
-                    coefficients, self.owner, below, above, floor, ceiling, z.mag, self.constant
+                scaled, self.constant = sibling("linear.kernels").substitute(
+                    coefficients, self.owner, below, above, *offsets, *_ends(z), self.constant, number == 0
                 )
             else:
                 exact, positive = Interval(coefficients, precision=z.precision), coefficients > 0
-                offset = np.where(positive, ceiling[self.owner], floor[self.owner])
-                self._raise_by(exact * _enclose(offset, z.precision))
+                if number == 0:
+                    offset = np.where(positive, planes.ceiling[self.owner], planes.floor[self.owner])
+                    self._raise_by(exact * _enclose(offset, z.precision))
                 scaled = self._settle(exact * np.where(positive, above[self.owner], below[self.owner]), z)
             self._add(source, scaled, z)
-            floor = ceiling = np.zeros_like(floor)  # the offsets count once
 
     def through_sum(self, key: Hashable, sources: Sequence[Hashable], zs: Sequence[Interval]) -> None:
         """Substitute key = Σ sources."""
@@ -121,12 +121,12 @@ def support(coefficients: np.ndarray, owner: np.ndarray, z: Interval, constant: 
     """An upper bound on constant[r] + coefficients[r]·v for all v in z[owner[r]]."""
     if z.precision > 53:
         return ((z[owner] * coefficients).sum(axis=-1) + _enclose(constant, z.precision)).hi
-    from intsens.arithmetic.linear import kernels
-
     check_environment()
-    return kernels.support(
-        coefficients, owner, np.ascontiguousarray(z._lo), np.ascontiguousarray(z._hi), constant
-    )
+    return sibling("linear.kernels").support(coefficients, owner, *_ends(z), constant)
+
+
+def _ends(z: Interval) -> tuple[np.ndarray, np.ndarray]:
+    return np.ascontiguousarray(z._lo), np.ascontiguousarray(z._hi)
 
 
 def _enclose(bounds: np.ndarray, precision: int) -> Interval:

@@ -9,7 +9,7 @@ import numpy as np
 
 from intsens.arithmetic.environment import check_environment
 from intsens.arithmetic.fusion import fused, point
-from intsens.arithmetic.interval import Interval
+from intsens.arithmetic.interval import Interval, sibling
 from intsens.arithmetic.linear.maps import UNDERFLOW, AffineMap, Planes, float_product
 
 
@@ -23,10 +23,8 @@ class Envelope:
     def __init__(self, slopes: np.ndarray, rest: Interval) -> None:
         self.slopes, self.rest = slopes, rest
         if rest.precision == 53:
-            from intsens.arithmetic.linear.kernels import reach
-
             check_environment()
-            down, up = reach(slopes)
+            down, up = sibling("linear.kernels").reach(slopes)
         else:
             centre = Interval(slopes[0], precision=rest.precision)
             down, up = (abs(edge).sum(axis=1).hi for edge in (centre - slopes[1], centre + slopes[1]))
@@ -85,11 +83,9 @@ class Envelope:
             return _settle(
                 (upper + lower) * 0.5, (upper - lower) * 0.5, Interval(floor, ceiling, precision=precision)
             )
-        from intsens.arithmetic.linear.kernels import accumulate
-
         slopes = np.empty_like(sources[0].slopes)
         for number, (source, below, above) in enumerate(parts):
-            accumulate(slopes, source.slopes, below, above, number == 0)
+            sibling("linear.kernels").accumulate(slopes, source.slopes, below, above, number == 0)
         return Envelope(slopes, Interval.unchecked(floor, ceiling))
 
     def _edge(self, factor: np.ndarray, side: float) -> Interval:

@@ -55,25 +55,35 @@ def substitute(
     above: np.ndarray,
     floor: np.ndarray,
     ceiling: np.ndarray,
-    magnitude: np.ndarray,
+    lo: np.ndarray,
+    hi: np.ndarray,
     constant: np.ndarray,
+    with_offsets: bool,
 ) -> tuple[np.ndarray, np.ndarray]:
     """Replace each value by the line that its coefficient's sign asks for.
 
-    A new coefficient is off by at most u·|itself| plus an underflow. That is paid at the source's
-    magnitude, twice over, which covers the roundings in paying it.
+    A new coefficient a·slope is off by at most u·|a·slope| plus an underflow. That is paid at the source's
+    magnitude, twice over, which covers the roundings in paying it. The first part grows with |a|, so it
+    joins the offsets once for each box, as does the margin for summing.
     """
     count, size = rows.shape
     scaled, result = np.empty((count, size)), np.empty(count)
-    terms, margin = np.zeros((size + 3) // 4 * 4), _margin(size)
+    terms, lines, margin = np.zeros((size + 3) // 4 * 4), np.empty((5, size)), _margin(size)
+    box = -1
     for r in range(count):
-        box = owner[r]
+        if owner[r] != box:
+            box = owner[r]
+            for j in range(size):
+                down, up, magnitude = below[box, j], above[box, j], max(hi[box, j], -lo[box, j])
+                low, high = (floor[box, j], ceiling[box, j]) if with_offsets else (0.0, 0.0)
+                lines[0, j], lines[1, j] = down, up
+                lines[2, j] = low - (margin * abs(low) + (_TWO_U * (abs(down) * magnitude) + UNDERFLOW))
+                lines[3, j] = high + (margin * abs(high) + (_TWO_U * (abs(up) * magnitude) + UNDERFLOW))
+                lines[4, j] = UNDERFLOW * (magnitude + 1.0)
         for j in range(size):
-            a, down, up, low, high = rows[r, j], below[box, j], above[box, j], floor[box, j], ceiling[box, j]
-            coefficient, term = a * (up if a > 0.0 else down), a * (high if a > 0.0 else low)
-            rounding = (_TWO_U * abs(coefficient) + UNDERFLOW) * magnitude[box, j]
-            scaled[r, j] = coefficient
-            terms[j] = term + (margin * abs(term) + (rounding + UNDERFLOW))
+            a, down, up, low, high = rows[r, j], lines[0, j], lines[1, j], lines[2, j], lines[3, j]
+            scaled[r, j] = a * (up if a > 0.0 else down)
+            terms[j] = a * (high if a > 0.0 else low) + lines[4, j]
         result[r] = _add_terms(constant[r], terms)
     return scaled, result
 

@@ -52,6 +52,11 @@ class AffineMap:
         return self.like(self.matrix.values.mid)
 
     @cached_property
+    def signed_rows(self) -> np.ndarray:
+        """The rows of a dense `middle`, and then their negatives."""
+        return np.concatenate([self.middle.mid, -self.middle.mid])
+
+    @cached_property
     def defect(self) -> Matrix:
         """A bound, entry by entry, on what is missed by a product with `middle` in place of the matrix.
 
