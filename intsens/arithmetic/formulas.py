@@ -41,6 +41,13 @@ def formulas(r: Any, zero: Any, inf: Any) -> dict[str, Callable[..., Ends]]:
         lo, hi = -inf if entire else lo, inf if entire else hi
         return inf if empty else lo, -inf if empty else hi
 
+    def reciprocal(a: Any, b: Any) -> Ends:
+        one = zero + 1  # an end at zero gives the infinity on the interval's side
+        lo, hi = r.div_down(one if b > zero else -one, abs(b)), r.div_up(-one if a < zero else one, abs(a))
+        entire, empty = (a < zero) & (b > zero), (a > b) | ((a == zero) & (b == zero))
+        lo, hi = -inf if entire else lo, inf if entire else hi
+        return inf if empty else lo, -inf if empty else hi
+
     def square(a: Any, b: Any) -> Ends:
         least, most = a if a > -b else -b, -a if -a > b else b
         least = least if least > zero else zero
@@ -70,5 +77,7 @@ def formulas(r: Any, zero: Any, inf: Any) -> dict[str, Callable[..., Ends]]:
         lo, hi = a if a > c else c, b if b < d else d
         return inf if lo > hi else lo, -inf if lo > hi else hi
 
-    every = add, subtract, multiply, divide, square, sqrt, absolute, minimum, maximum, hull, intersect
-    return {operation.__name__: operation for operation in every}
+    rounded = add, subtract, multiply, divide, reciprocal, square, sqrt
+    return {
+        operation.__name__: operation for operation in (*rounded, absolute, minimum, maximum, hull, intersect)
+    }

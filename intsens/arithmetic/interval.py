@@ -14,8 +14,8 @@ from intsens.arithmetic.arb.numbers import negated
 from intsens.arithmetic.endpoints import checked_precision, enclose, members, spanning
 from intsens.arithmetic.environment import check_environment
 from intsens.arithmetic.operators import (
+    KNOWN_UFUNCS,
     NUMBERS,
-    UNARY_UFUNCS,
     NotAFloatError,
     binary,
     is_operand,
@@ -289,6 +289,7 @@ class Interval:
     minimum = binary("minimum", "The range of min(x, y).")
     maximum = binary("maximum", "The range of max(x, y).")
     __abs__ = unary("absolute", "The range of |x|.")
+    reciprocal = unary("reciprocal", "The range of 1/x over the members that aren't zero.")
     square = unary("square", "The range of x², which x * x overestimates around zero.")
     sqrt = unary("sqrt", "The range of √x over the members that aren't negative.")
 
@@ -333,8 +334,11 @@ class Interval:
     # Other types
 
     def __array_ufunc__(self, ufunc: np.ufunc, method: str, *inputs: Any, **options: Any) -> Any:
-        if not options and method == "__call__" and ufunc in UNARY_UFUNCS:
-            return UNARY_UFUNCS[ufunc](self)
+        if not options and method == "__call__" and ufunc in KNOWN_UFUNCS:
+            if len(inputs) == 1:
+                return KNOWN_UFUNCS[ufunc](self)
+            if type(inputs[0]) is type(inputs[1]):
+                return KNOWN_UFUNCS[ufunc](*inputs)
         return sibling("arrays.protocols").call_ufunc(ufunc, method, inputs, options)
 
     def __array_function__(self, function: Any, types: Any, args: Any, options: Any) -> Any:

@@ -55,6 +55,20 @@ def typed_kernel(*arguments: Any) -> Callable[[Callable[..., Any]], Any]:
     return decorate
 
 
+def on_floats(function: Any, name: str) -> Callable[..., Any]:
+    """An inlined function of two to four floats, compiled now and called with no dispatch on types."""
+    count = function.__code__.co_argcount
+    wrapper: Any = {
+        2: lambda a, b: function(a, b),
+        3: lambda a, b, c: function(a, b, c),
+        4: lambda a, b, c, d: function(a, b, c, d),
+    }[count]
+    wrapper.__name__ = f"{name}_one"
+    dispatcher = kernel(wrapper)
+    dispatcher.targetoptions["nogil"] = False  # giving up the GIL would take longer than the work
+    return dispatcher.compile((numba.float64,) * count)
+
+
 def inlined(function: Callable[..., Any]) -> Any:
     """A scalar helper that LLVM always inlines, so that the loops that call it vectorise."""
     return numba.njit(forceinline=True, **_OPTIONS)(function)

@@ -22,7 +22,7 @@ if TYPE_CHECKING:
 
 _OPERANDS = (float, int, np.ndarray, np.generic, list, tuple, str, Fraction, Decimal, arb)
 NUMBERS = frozenset({float, int, np.float64})  # each is a double, up to 2⁵³
-UNARY_UFUNCS: dict[np.ufunc, Callable[[Any], Any]] = {}  # those already looked up, to skip the search
+KNOWN_UFUNCS: dict[np.ufunc, Callable[..., Any]] = {}  # those already looked up, to skip the search
 _new = object.__new__
 
 
@@ -45,20 +45,22 @@ def sibling(name: str) -> Any:
 
 def unary(name: str, doc: str) -> Callable[[Interval], Interval]:
     one: Any = None
-    loop: Any = None
 
     def method(x: Interval) -> Interval:
-        nonlocal one, loop
+        nonlocal one
         z = _new(type(x))
         z._precision = x._precision
         if x._precision != 53:
             z._lo, z._hi = arb_loops.apply(name, x._precision, x._lo, x._hi)
             return z
-        if loop is None:
-            one, loop = sibling("doubles.loops").KERNELS[name]
         check_environment()
         a, b = x._lo, x._hi
-        z._lo, z._hi = one(a, b) if type(a) is float else sibling("doubles.loops").unary(loop, a, b)
+        if type(a) is float:
+            one = one or sibling("doubles.loops").scalar_kernel(name)
+            z._lo, z._hi = one(a, b)
+        else:
+            loops = sibling("doubles.loops")
+            z._lo, z._hi = loops.unary(loops.array_kernel(name), a, b)
         return z
 
     method.__name__, method.__doc__ = name, doc
@@ -68,10 +70,9 @@ def unary(name: str, doc: str) -> Callable[[Interval], Interval]:
 def binary(name: str, doc: str = "", *, reflected: bool = False) -> Callable[[Interval, Any], Interval]:
     """A method for one of the `formulas`. It has few steps, since on scalars they are the whole cost."""
     one: Any = None
-    loop: Any = None
 
     def method(x: Interval, y: Any) -> Interval:
-        nonlocal one, loop
+        nonlocal one
         if type(y) is type(x) and y._precision == x._precision:
             c, d = y._lo, y._hi
         elif type(y) in NUMBERS and -(2**53) <= y <= 2**53 and x._precision == 53:
@@ -89,13 +90,13 @@ def binary(name: str, doc: str = "", *, reflected: bool = False) -> Callable[[In
         if x._precision != 53:
             z._lo, z._hi = arb_loops.apply(name, x._precision, a, b, c, d)
             return z
-        if loop is None:
-            one, loop = sibling("doubles.loops").KERNELS[name]
         check_environment()
         if type(a) is float and type(c) is float:
+            one = one or sibling("doubles.loops").scalar_kernel(name)
             z._lo, z._hi = one(a, b, c, d)
         else:
-            z._lo, z._hi = sibling("doubles.loops").binary(loop, a, b, c, d)
+            loops = sibling("doubles.loops")
+            z._lo, z._hi = loops.binary(loops.array_kernel(name), a, b, c, d)
         return z
 
     method.__name__, method.__doc__ = name, doc

@@ -13,6 +13,7 @@ from intsens.arithmetic.environment import check_environment
 from intsens.arithmetic.exact import Exact, to_exact
 from intsens.arithmetic.formulas import Ends
 from intsens.arithmetic.interval import Interval
+from intsens.arithmetic.operators import sibling
 
 _LARGEST = sys.float_info.max
 
@@ -30,14 +31,12 @@ def floats_up(ends: np.ndarray) -> np.ndarray:
 
 
 def _measured(name: str, x: Interval) -> Ends:
-    from intsens.arithmetic.doubles.loops import KERNELS, unary
-
     check_environment()
-    one, loop = KERNELS[name]
+    loops = sibling("doubles.loops")
     if type(x._lo) is float:
-        first, second = one(x._lo, x._hi)
+        first, second = loops.scalar_kernel(name)(x._lo, x._hi)
         return np.float64(first), np.float64(second)
-    return unary(loop, x._lo, x._hi)
+    return loops.unary(loops.array_kernel(name), x._lo, x._hi)
 
 
 def width(x: Interval) -> Any:

@@ -9,7 +9,7 @@ import numpy as np
 from intsens.arithmetic.arrays import reductions, steps
 from intsens.arithmetic.arrays.functions import power
 from intsens.arithmetic.interval import Interval, common
-from intsens.arithmetic.operators import UNARY_UFUNCS, NotAFloatError, is_operand, sibling
+from intsens.arithmetic.operators import KNOWN_UFUNCS, NotAFloatError, is_operand, sibling
 
 
 def _either_way(forward: Any, backward: Any) -> Callable[[Any, Any], Any]:
@@ -17,7 +17,7 @@ def _either_way(forward: Any, backward: Any) -> Callable[[Any, Any], Any]:
 
 
 def _of_two(name: str) -> Callable[[Any, Any], Interval]:
-    return lambda x, y: getattr(sibling("elementary"), name)(*common(x, y))
+    return lambda x, y: getattr(sibling("elementary"), name)(x, y)
 
 
 def _pi(x: Interval) -> Interval:
@@ -49,7 +49,7 @@ _UFUNCS: dict[str, Callable[..., Any]] = {
     "positive": operator.pos,
     "square": Interval.square,
     "sqrt": Interval.sqrt,
-    "reciprocal": lambda x: 1.0 / x,
+    "reciprocal": Interval.reciprocal,
     "arctan2": _of_two("atan2"),
     "hypot": _of_two("hypot"),
     **dict.fromkeys(["absolute", "fabs"], abs),
@@ -75,8 +75,7 @@ def call_ufunc(ufunc: np.ufunc, method: str, inputs: tuple[Any, ...], options: d
             return NotImplemented
     if method == "__call__" and not options and (name in _UFUNCS or name in _ELEMENTARY):
         function = _UFUNCS.get(name) or getattr(sibling("elementary"), _ELEMENTARY[name])
-        if ufunc.nin == 1:
-            UNARY_UFUNCS[ufunc] = function
+        KNOWN_UFUNCS[ufunc] = function
         return function(*inputs)
     if method == "reduce" and name in _REDUCTIONS and options.keys() <= {"axis", "keepdims"}:
         return _REDUCTIONS[name](*inputs, **{"axis": 0, **options})

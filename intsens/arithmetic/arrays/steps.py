@@ -19,12 +19,12 @@ def step_function(
 
     def function(x: Interval) -> Interval:
         check_environment()
-        if x.precision == 53:
+        if x._precision == 53:
             lo, hi = on_floats(x._lo), on_floats(x._hi)
         else:
             with working_precision(x.precision + 2):  # enough for any of these integers
                 lo, hi = each(on_arb, x._lo), each(on_arb, x._hi)
-        return Interval.unchecked(lo, hi, x.precision)
+        return Interval.unchecked(lo, hi, x._precision)
 
     return function
 
@@ -46,5 +46,5 @@ _sign = step_function(np.sign, lambda x: arb((x > 0) - (x < 0)))
 
 def sign(x: Interval) -> Interval:
     """The range of the sign. Unlike the others, it doesn't keep the infinite ends that mark the empty set."""
-    result, empty = _sign(x), x.is_empty
-    return result.replace(empty, Interval.empty()) if empty.any() else result
+    result, empty = _sign(x), x._lo > x._hi
+    return result if empty is False or not np.any(empty) else result.replace(empty, Interval.empty())

@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Callable
+from functools import cache
 from typing import Any
 
 import numpy as np
@@ -9,7 +10,7 @@ from numba import types, uint64
 
 from intsens.arithmetic import rounding
 from intsens.arithmetic.formulas import Ends, formulas
-from intsens.arithmetic.jit import inlined, typed_kernel
+from intsens.arithmetic.jit import inlined, on_floats, typed_kernel
 from intsens.arithmetic.rounding import add_down, add_up, mul_up, two_sum
 
 FLOAT = types.float64
@@ -42,21 +43,15 @@ SCALAR = {
 }
 
 
-def _unary(operation: Any) -> tuple[Any, Any]:
-    def one(a: float, b: float) -> Ends:
-        return operation(a, b)
-
+def _unary(operation: Any) -> Any:
     def loop(a: Any, b: Any, lo: Any, hi: Any) -> None:
         for i in range(lo.size):
             lo[i], hi[i] = operation(a[i], b[i])
 
-    return _compiled(operation, one, FLOAT, FLOAT), _compiled(operation, loop, INPUT, INPUT, OUTPUT, OUTPUT)
+    return _compiled(operation, loop, INPUT, INPUT, OUTPUT, OUTPUT)
 
 
-def _binary(operation: Any) -> tuple[Any, Any]:
-    def one(a: float, b: float, c: float, d: float) -> Ends:
-        return operation(a, b, c, d)
-
+def _binary(operation: Any) -> Any:
     def loop(a: Any, b: Any, c: Any, d: Any, lo: Any, hi: Any) -> None:
         # One operand may be shorter than the result, and then repeats. Unsigned indices need no wrapping.
         size, run = lo.size, a.size if a.size < c.size else c.size
@@ -69,7 +64,7 @@ def _binary(operation: Any) -> tuple[Any, Any]:
             for n in range(uint64(run if run < size - start else size - start)):
                 lo[k + n], hi[k + n] = operation(a[i + n], b[i + n], c[j + n], d[j + n])
 
-    return _compiled(operation, one, *[FLOAT] * 4), _compiled(operation, loop, *[INPUT] * 4, OUTPUT, OUTPUT)
+    return _compiled(operation, loop, *[INPUT] * 4, OUTPUT, OUTPUT)
 
 
 def _compiled(operation: Any, function: Callable[..., Any], *arguments: Any) -> Any:
@@ -77,8 +72,17 @@ def _compiled(operation: Any, function: Callable[..., Any], *arguments: Any) -> 
     return typed_kernel(*arguments)(function)
 
 
-#: For each operation, its kernel for one interval and its kernel for flat arrays.
-KERNELS = {name: (_unary if f.__code__.co_argcount == 2 else _binary)(f) for name, f in SCALAR.items()}
+@cache
+def scalar_kernel(name: str) -> Any:
+    """An operation on the ends of single intervals."""
+    return on_floats(SCALAR[name], name)
+
+
+@cache
+def array_kernel(name: str) -> Any:
+    """An operation on flat arrays of ends."""
+    operation = SCALAR[name]
+    return (_unary if operation.__code__.co_argcount == 2 else _binary)(operation)
 
 
 def unary(loop: Any, a: np.ndarray, b: np.ndarray) -> Ends:

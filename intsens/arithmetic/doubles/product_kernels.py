@@ -91,18 +91,36 @@ def split_for_thick(lo: Any, hi: Any, error: float, planes: Any) -> float:
     return from_bits(least)
 
 
+@inlined
+def _straddled(a: float, b: float, c: float, d: float) -> tuple[float, float]:
+    return a * d if a * d < b * c else b * c, a * c if a * c > b * d else b * d
+
+
 @typed_kernel(INPUT, INPUT, _INDICES, _INDICES, INPUT, INPUT, types.int64, OUTPUT, OUTPUT)
 def add_straddling(
     w_lo: Any, w_hi: Any, targets: Any, sources: Any, x_lo: Any, x_hi: Any, width: int, lo: Any, hi: Any
 ) -> None:
     """Add each w·(row `source` of x) to row `target`, in plain floats, for w = [a, b] with a < 0 < b."""
-    for entry in range(w_lo.size):
-        a, b = w_lo[entry], w_hi[entry]
-        i, j = uint64(targets[entry] * width), uint64(sources[entry] * width)
-        for k in range(uint64(width)):
-            c, d = x_lo[j + k], x_hi[j + k]
-            lo[i + k] += a * d if a * d < b * c else b * c
-            hi[i + k] += a * c if a * c > b * d else b * d
+    entry, n = 0, uint64(width)
+    while entry < w_lo.size:
+        a0, b0, i, j0 = w_lo[entry], w_hi[entry], uint64(targets[entry]) * n, uint64(sources[entry]) * n
+        if entry + 2 < w_lo.size and targets[entry] == targets[entry + 1] == targets[entry + 2]:
+            # Three at a time, since one alone spends its time loading and storing the sums.
+            a1, b1, j1 = w_lo[entry + 1], w_hi[entry + 1], uint64(sources[entry + 1]) * n
+            a2, b2, j2 = w_lo[entry + 2], w_hi[entry + 2], uint64(sources[entry + 2]) * n
+            for k in range(n):
+                low0, high0 = _straddled(a0, b0, x_lo[j0 + k], x_hi[j0 + k])
+                low1, high1 = _straddled(a1, b1, x_lo[j1 + k], x_hi[j1 + k])
+                low2, high2 = _straddled(a2, b2, x_lo[j2 + k], x_hi[j2 + k])
+                lo[i + k] += low0 + low1 + low2
+                hi[i + k] += high0 + high1 + high2
+            entry += 3
+        else:
+            for k in range(n):
+                low0, high0 = _straddled(a0, b0, x_lo[j0 + k], x_hi[j0 + k])
+                lo[i + k] += low0
+                hi[i + k] += high0
+            entry += 1
 
 
 @typed_kernel(OUTPUT, OUTPUT, FLOAT, INPUT, INPUT)

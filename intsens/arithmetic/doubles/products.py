@@ -115,6 +115,7 @@ class DenseFactor:
         factors = [self._arranged(plane) for plane in planes]
         if not listed.any():
             return factors, least, ()
+        lo, hi, listed = map(self._by_output, (lo, hi, listed))
         ends = np.minimum(lo[listed], -TINY), np.maximum(hi[listed], TINY)  # tiny entries straddle too
         return factors, least, (*ends, *self._places(listed))
 
@@ -140,6 +141,9 @@ class DenseFactor:
     def _arranged(self, plane: np.ndarray) -> Any:
         return plane
 
+    def _by_output(self, entries: np.ndarray) -> np.ndarray:
+        return entries if self._on_left else entries.mT
+
     def _multiply(self, factor: Any, plane: np.ndarray, out: np.ndarray) -> np.ndarray:
         return np.matmul(factor, plane, out) if self._on_left else np.matmul(plane, factor, out)
 
@@ -149,7 +153,7 @@ class DenseFactor:
         flat = np.flatnonzero(listed)
         rows = flat // width
         columns = flat - rows * width + rows // height * width
-        return (rows, columns) if self._on_left else (columns, rows)
+        return rows, columns
 
 
 class SparseFactor(DenseFactor):
@@ -175,6 +179,9 @@ class SparseFactor(DenseFactor):
         from scipy.sparse import csr_array
 
         return csr_array((plane, self._columns, self._starts), shape=self._shape)
+
+    def _by_output(self, entries: np.ndarray) -> np.ndarray:
+        return entries
 
     def _multiply(self, factor: Any, plane: np.ndarray, out: np.ndarray) -> np.ndarray:
         out[...] = (factor @ plane.T).T

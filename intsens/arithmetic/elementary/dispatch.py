@@ -23,10 +23,10 @@ _FAR = 2.0**31  # half the limit of the usual kernels for those; from here on th
 _BATCH = 8192  # undecided elements that are copied at a time
 _LARGEST_ORDER = 2**53  # a kernel takes its order as a double
 _BASIC: dict[tuple[str, int], Callable[[Interval], Interval]] = {
-    ("pown", -1): lambda x: 1.0 / x,
+    ("pown", -1): Interval.reciprocal,
     ("pown", 1): Interval,
     ("pown", 2): Interval.square,
-    ("rootn", -1): lambda x: 1.0 / x,
+    ("rootn", -1): Interval.reciprocal,
     ("rootn", 1): Interval,
     ("rootn", 2): Interval.sqrt,
 }

@@ -12,7 +12,7 @@ from numba import types
 from intsens.arithmetic.doubles.loops import FLOAT, INPUT, OUTPUT
 from intsens.arithmetic.elementary import images, powers
 from intsens.arithmetic.elementary.lanes import sweep
-from intsens.arithmetic.jit import kernel
+from intsens.arithmetic.jit import kernel, on_floats
 
 
 def _image(name: str) -> tuple[Any, int]:
@@ -24,16 +24,7 @@ def _image(name: str) -> tuple[Any, int]:
 @cache
 def scalar_kernel(name: str) -> Callable[..., tuple[float, float]]:
     """`(*ends, *orders) -> (lo, hi)` on floats. lo is NaN if a rounding is undecided."""
-    image, arguments = _image(name)
-    function: Any = {
-        2: lambda a, b: image(a, b),
-        3: lambda a, b, k: image(a, b, k),
-        4: lambda a, b, c, d: image(a, b, c, d),
-    }[arguments]
-    function.__name__ = f"{name}_one"
-    dispatcher = kernel(function)
-    dispatcher.targetoptions["nogil"] = False  # giving up the GIL would take longer than the work
-    return dispatcher.compile((FLOAT,) * arguments)
+    return on_floats(_image(name)[0], name)
 
 
 @cache

@@ -1,5 +1,6 @@
 """The forward elementary functions (10.5.3, 10.6.1), each with the rule for its decoration."""
 
+import math
 from collections.abc import Callable
 from typing import Any
 
@@ -33,7 +34,7 @@ add = _forward("add", lambda x, y: x + y)
 sub = _forward("sub", lambda x, y: x - y)
 mul = _forward("mul", lambda x, y: x * y)
 div = _forward("div", lambda x, y: x / y, rules.quotient)
-recip = _forward("recip", lambda x: 1.0 / x, rules.off_zero)
+recip = _forward("recip", Interval.reciprocal, rules.off_zero)
 sqr = _forward("sqr", Interval.square)
 sqrt = _forward("sqrt", Interval.sqrt, rules.on_closed(0.0))
 abs = _forward("abs", Interval.__abs__)
@@ -59,9 +60,14 @@ acosh = _elementary("acosh", rules.on_closed(1.0))
 atanh, acoth = _elementary("atanh", rules.inside_unit), _elementary("acoth", rules.outside_unit)
 
 
+_BELOW_HALF = 0.5 - 2.0**-54
+
+
 def _away_on_floats(x: Any) -> Any:
     """Adding the double below 1/2 rounds up to the next integer from a tie, and never from below one."""
-    moved = np.asarray(np.copysign(0.5 - 2.0**-54, x))
+    if type(x) is float:
+        return np.trunc(x + math.copysign(_BELOW_HALF, x))
+    moved = np.copysign(_BELOW_HALF, x)
     return np.trunc(np.add(moved, x, out=moved), out=moved)
 
 
