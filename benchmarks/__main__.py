@@ -5,6 +5,7 @@ from importlib import import_module
 from pathlib import Path
 
 TOPICS = sorted({path.stem for path in Path(__file__).parent.glob("[a-z]*.py")} - {"measure"})
+HEADER = "| Work | intsens | Peer | Peer's time | Ratio | Note |\n|---|--:|---|--:|--:|---|"
 
 
 def duration(seconds: float | None) -> str:
@@ -20,9 +21,7 @@ def main(topics: list[str]) -> None:
     if unknown := set(topics) - set(TOPICS):
         sys.exit(f"no topic {unknown.pop()}; choose from {', '.join(TOPICS)}")
     for topic in topics or TOPICS:
-        print(
-            f"\n## {topic}\n\n| Work | intsens | Peer | Peer's time | Ratio | Note |\n|---|--:|---|--:|--:|---|"
-        )
+        print(f"\n## {topic}\n\n{HEADER}")
         for row in import_module(f"benchmarks.{topic}").rows():
             ratio = f"{row.peer_seconds / row.seconds:,.2f}×" if row.peer_seconds and row.seconds else ""
             cells = row.work, duration(row.seconds), row.peer, duration(row.peer_seconds), ratio, row.note

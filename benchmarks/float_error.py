@@ -6,9 +6,9 @@ from pathlib import Path
 
 import numpy as np
 import onnxruntime
-from benchmarks.measure import Row, seconds
 
 import intsens
+from benchmarks.measure import Row, seconds
 
 NETWORKS = Path(__file__).resolve().parents[2] / "shared" / "networks"
 RUNS = 2000

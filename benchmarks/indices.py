@@ -86,7 +86,7 @@ def direct_on_arb(centres: list[float], x: float) -> list[object]:
 
 
 def the_figure() -> Iterator[Row]:
-    net, t = cubic_network(), cubic_sweep()
+    net, t = cubic_network(), cubic_sweep().astype(float)
     ours, work = (
         seconds(partial(intsens.parameter_indices, net, t, radius=1)),
         "Figure 1: 16 parameters, 1,001 points",

@@ -17,6 +17,13 @@ from intsens import Network
 
 T = TypeVar("T")
 NETWORKS = Path(__file__).resolve().parents[2] / "shared" / "networks"
+# A child's peak memory starts from its parent's, so a small parent starts it. 1 and 3 are verdicts.
+_LAUNCHER = """
+import resource, subprocess, sys, time
+start = time.perf_counter()
+assert subprocess.call(sys.argv[1:]) in (0, 1, 3)
+print(time.perf_counter() - start, resource.getrusage(resource.RUSAGE_CHILDREN).ru_maxrss)
+"""
 
 
 @dataclass(frozen=True)
@@ -62,15 +69,10 @@ def peak_mib(work: Callable[[], object]) -> float:
 
 def process(*arguments: object, **environment: str) -> tuple[str, float, float]:
     """Run Python with these arguments. Returns its output, its time and its peak resident MiB."""
-    start = time.perf_counter()
-    command = [sys.executable, *map(str, arguments)]
-    with subprocess.Popen(command, stdout=subprocess.PIPE, text=True, env=os.environ | environment) as child:
-        output = child.stdout.read()
-        _, status, usage = os.wait4(child.pid, 0)
-        child.returncode = os.waitstatus_to_exitcode(status)
-    if child.returncode not in (0, 1, 3):  # done, refuted, undecided
-        raise subprocess.CalledProcessError(child.returncode, command, output)
-    return output, time.perf_counter() - start, usage.ru_maxrss / 2**10
+    command = [sys.executable, "-S", "-c", _LAUNCHER, sys.executable, *map(str, arguments)]
+    lines = subprocess.check_output(command, text=True, env=os.environ | environment).splitlines()
+    elapsed, peak = map(float, lines[-1].split())
+    return "\n".join(lines[:-1]), elapsed, peak / 2**10
 
 
 def random_network(sizes: Sequence[int], activation: str, seed: int = 0) -> Network:

@@ -7,9 +7,9 @@ from collections.abc import Iterator
 from pathlib import Path
 
 import numpy as np
-from benchmarks.measure import Row
 
 import intsens
+from benchmarks.measure import Row
 from intsens.network.units import dense_floats, hidden_layers, with_units
 
 NETWORKS = Path(__file__).resolve().parents[2] / "shared" / "networks"

@@ -118,4 +118,4 @@ from intsens.arithmetic.standard.texts import (
     text_to_interval,
 )
 
-__all__ = [name for name in dir() if not name.startswith("_")]
+__all__ = [name for name in dir() if name[0].isalpha()]

@@ -17,7 +17,7 @@ from intsens.propagation.elementwise import Product
 from intsens.propagation.noise import Remainder, activations, expand
 from intsens.propagation.pieces import pieces
 from intsens.propagation.program import Builder, Program
-from intsens.propagation.relaxation import MAX_VARIABLES, relax
+from intsens.propagation.relaxation import MAX_VARIABLES, USUAL_DOUBT, relax
 from intsens.search import Goal, Magnitude, Problem, Search, SearchOptions, TwoSided
 
 # Past the last multiple lies a mass below 10⁻²⁷⁰, which silences even a huge global slope.
@@ -176,7 +176,7 @@ def _search_nearby(
         roots = widened(searched, rows)
         outcome = search.maximize(Problem.two_sided(program, roots.lower, roots.upper), goal, label)
         proved = proved_range(outcome).reshape(len(searched), 1, net.n_outputs, -1)
-        (passed,) = relax(program, widened(multiples, rows), every_value=False)
+        (passed,) = relax(program, widened(multiples, rows), every_value=False, doubt=USUAL_DOUBT)
         proved = _and_last(proved, Interval.entire())[np.searchsorted(searched, multiples)]
         return proved & passed.reshape(*proved.shape)
 

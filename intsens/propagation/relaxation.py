@@ -18,6 +18,7 @@ from intsens.propagation.elementwise import Activate, Elementwise
 from intsens.propagation.program import Program
 
 MAX_VARIABLES = 32  # forward bounds cost a product for each variable; past this many, only backward ones run
+USUAL_DOUBT = 0.25  # see `Relaxation`; looking again at surer elements costs more than it saves
 _SMOOTH = 2.25  # a smooth step's planes gain less from tighter sources, so it takes this much more doubt
 _CACHED_NUMBERS = 2**17  # rows go backward in groups of about this many coefficients
 
@@ -157,14 +158,14 @@ class Relaxation:
         return blame[owner]
 
 
-def relax(program: Program, boxes: Interval, *, every_value: bool) -> list[Interval]:
+def relax(program: Program, boxes: Interval, *, every_value: bool, doubt: float = 0.0) -> list[Interval]:
     """One pass over boxes of shape (..., inputs): the enclosure of the result, or of every step's value."""
     flat = boxes.reshape(-1, program.sizes[0])
     variables = np.flatnonzero(~flat.is_point.all(axis=0))
     values = range(1 if every_value else len(program.steps), len(program.steps) + 1)
 
     def run(part: slice) -> list[Interval]:
-        relaxation = Relaxation(program, flat[part], variables)
+        relaxation = Relaxation(program, flat[part], variables, doubt)
         for value in values:
             if not program.exact_by_sweep[value]:
                 relaxation.tighten(value, np.ones(relaxation.bounds[value].shape, dtype=bool))

@@ -6,10 +6,9 @@ import numpy as np
 
 from intsens.arithmetic import Interval
 from intsens.arithmetic.linear.backward import support
-from intsens.propagation.relaxation import Relaxation
+from intsens.propagation.relaxation import USUAL_DOUBT, Relaxation
 from intsens.search.problem import Problem
 
-_DOUBT = 0.25  # see `Relaxation`; looking again at surer elements costs more than it saves
 _FEW_OBJECTIVES = 32
 _ROUNDS = 3  # of shrinking by each of an objective's rows in turn
 
@@ -40,7 +39,7 @@ def examine(
     """Examine boxes, given upper bounds from their parents. Objectives at their levels are left alone."""
     program = problem.program
     boxes = Interval(lo, hi, precision=program.precision)
-    relaxation = Relaxation(program, boxes, problem.variables, _DOUBT)
+    relaxation = Relaxation(program, boxes, problem.variables, USUAL_DOUBT)
     by_row = problem.row_ends(relaxation.bounds[-1], 1)
     wanted = (np.minimum(inherited, problem.least(by_row)) > levels) | (inherited == np.inf)  # a root's best
     owner, rows = np.nonzero(wanted[:, problem.objective_of_row])

@@ -6,6 +6,7 @@ ends are computed one by one; and then sorted into ever finer cells, each with a
 """
 
 from collections.abc import Callable
+from functools import partial
 
 import numpy as np
 
@@ -76,7 +77,7 @@ class LayerSlopes:
         missed = np.flatnonzero(misses(drops, at))
         step, found = max(1, 16 * _NUMBERS // self.cuts.parts), []
         for own in (missed[start : start + step] for start in range(0, len(missed), step)):
-            moves = self._slice_moves(weights[own], x[own], z[own], at[own], neurons[own])
+            moves = self._slice_moves(entries[own], x[own], z[own], at[own], neurons[own])
             better = (slopes[:, site[own]] * moves.mean(-1)[..., None]).sum(0) & drops[own]
             left = np.arange(len(own))
             for grid in _GRIDS if refine else ():
@@ -88,11 +89,18 @@ class LayerSlopes:
             found.append(better)
         return drops.replace(missed, concatenate(found)) if found else drops
 
-    def _slice_moves(self, weights: Twin, x: Twin, z: Twin, at: np.ndarray, neurons: np.ndarray) -> Interval:
+    def _slice_moves(
+        self, entries: np.ndarray, x: Twin, z: Twin, at: np.ndarray, neurons: np.ndarray
+    ) -> Interval:
         """How far each slice moves its neuron's ends inward, (2, items, slices)."""
-        moves, step = [], max(1, _NUMBERS // 4 // self.cuts.parts)
+        moves, step = [], max(1, _NUMBERS // self.cuts.parts)
         for own in (slice(start, start + step) for start in range(0, len(at), step)):
-            old, new = weights[own] * x[own], self.cuts.of_box(weights[own]) * x[own]
+            distinct, place = np.unique(entries[own], return_inverse=True)  # a weight recurs at each point
+            weights = self.layer.weights[distinct]
+            old, new = (
+                weights[place] * x[own],
+                self.cuts.of_box(weights).map(partial(np.take, indices=place, axis=1)) * x[own],
+            )
             moved = new + Twin(z.lo[own] - old.lo, z.hi[own] - old.hi)
             moved = activate(self.activation, moved) if self.activation else moved
             before = self.sweep.values[self.site][at[own], neurons[own]]
