@@ -2,15 +2,13 @@
 
 import json
 from collections.abc import Iterator
-from pathlib import Path
 
 import numpy as np
 import onnxruntime
 
 import intsens
-from benchmarks.measure import Row, seconds
+from benchmarks.measure import NETWORKS, Row, seconds
 
-NETWORKS = Path(__file__).resolve().parents[2] / "shared" / "networks"
 RUNS = 2000
 
 

@@ -4,15 +4,13 @@ import json
 import time
 from bisect import bisect_left
 from collections.abc import Iterator
-from pathlib import Path
 
 import numpy as np
 
 import intsens
-from benchmarks.measure import Row
+from benchmarks.measure import NETWORKS, Row
 from intsens.network.units import dense_floats, hidden_layers, with_units
 
-NETWORKS = Path(__file__).resolve().parents[2] / "shared" / "networks"
 CASES = "double_pendulum", "attitude", "cartpole_tanh", "acas_1_1_prop3"
 SHARE = 0.01  # the error allowed, as a share of the outputs' mean attained width
 

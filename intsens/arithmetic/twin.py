@@ -13,6 +13,7 @@ from typing import Any
 
 import numpy as np
 
+from intsens.arithmetic.fusion import fused
 from intsens.arithmetic.interval import Interval
 from intsens.arithmetic.matrix import Matrix
 
@@ -90,9 +91,7 @@ class Twin:
         return -self + other
 
     def __mul__(self, other: Any) -> Twin:
-        # The exact ends are the least and the greatest product of ends, and each product is enclosed.
-        products = [x * y for x in self._ends for y in self._operand(other)._ends]
-        return Twin(reduce(Interval.minimum, products), reduce(Interval.maximum, products))
+        return Twin(*_extreme_products(len(self._ends), *self._ends, *self._operand(other)._ends))
 
     __radd__, __rmul__ = __add__, __mul__
 
@@ -185,3 +184,10 @@ class TwinMatrix:
 def _signed_parts(x: Interval) -> tuple[Interval, Interval]:
     """Enclosures of v⁺ and v⁻ for the number v that x encloses."""
     return x.maximum(0.0), (-x).maximum(0.0)
+
+
+@fused
+def _extreme_products(count: int, *ends: Any) -> tuple[Any, Any]:
+    """The exact ends are the least and the greatest product of one of the first ends and one of the rest."""
+    products = [x * y for x in ends[:count] for y in ends[count:]]
+    return reduce(np.minimum, products), reduce(np.maximum, products)

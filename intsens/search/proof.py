@@ -8,6 +8,7 @@ import numpy as np
 
 from intsens.errors import IntsensError
 from intsens.network.threads import single_blas_thread
+from intsens.propagation.wiring import runs
 from intsens.search.boxes import LEAF, child_counts, children, trimmed
 from intsens.search.examine import examine
 from intsens.search.executors import Workers
@@ -27,9 +28,8 @@ def chunks(problem: Problem, count: int) -> list[slice]:
     return [slice(count * piece // pieces, count * (piece + 1) // pieces) for piece in range(pieces)]
 
 
-def _runs(starts: np.ndarray, counts: np.ndarray) -> np.ndarray:
-    """start, start + 1, … for each run of `count` numbers."""
-    return np.repeat(starts - (np.cumsum(counts) - counts), counts) + np.arange(counts.sum())
+def _children(first_child: np.ndarray, counts: np.ndarray, parents: np.ndarray) -> np.ndarray:
+    return runs(first_child[parents], first_child[parents] + counts[parents])[1]
 
 
 @dataclass(frozen=True, eq=False)
@@ -63,7 +63,7 @@ class Proof:
         first_child[expanded] = len(claims) + np.cumsum(counts[expanded]) - counts[expanded]
         levels = [np.arange(len(claims))]
         while len(levels[-1]):
-            levels.append(_runs(first_child[levels[-1]], counts[levels[-1]]))
+            levels.append(_children(first_child, counts, levels[-1]))
         order = np.concatenate(levels)
         return cls(claims, trims[order], splits[order].astype(np.int32), points, witness, stopped)
 
@@ -108,7 +108,7 @@ class Proof:
             lo, hi, parent = children(
                 *trimmed(lo[unfinished], hi[unfinished], trims[unfinished]), self.splits[numbers]
             )
-            numbers, roots, upper = _runs(first_child[numbers], counts[numbers]), roots[parent], upper[parent]
+            numbers, roots, upper = _children(first_child, counts, numbers), roots[parent], upper[parent]
 
     def _check_shape(self, problem: Problem) -> None:
         boxes, inputs = self.splits.size, problem.program.sizes[0]

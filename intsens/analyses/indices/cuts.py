@@ -83,6 +83,13 @@ class Cuts:
         """The slices of the members' sides, (slices, members)."""
         return self.part(sides, self.numbers(sides.shape[0])[which])
 
+    def of_places(self, sides: Twin, places: np.ndarray, which: slice = slice(None)) -> Twin:
+        """`of_box(sides[places])`, which cuts a side only once though it recurs at every point."""
+        if self.grid:
+            return self.of_box(sides[places], which)
+        distinct, back = np.unique(places, return_inverse=True)
+        return self.of_box(sides[distinct], which).map(lambda ends: ends.map_ends(np.take, back, axis=1))
+
     def part(self, sides: Twin, numbers: np.ndarray) -> Twin:
         """Parts of sides, by number. The cut points are reals, so they are enclosed."""
         width, outer = sides.width, sides.outer

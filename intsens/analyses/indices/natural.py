@@ -134,5 +134,5 @@ def _sliced(sweep: NaturalSweep, cuts: Cuts, at: np.ndarray, cut: np.ndarray) ->
         parts = [slice(first, first + at_once) for first in range(0, cuts.slices, at_once)]
         own = at[start : start + step]
         yield concatenate(
-            [sweep.sliced(own, owner, slots, cuts.of_box(wiring.box[slots], part)) for part in parts]
+            [sweep.sliced(own, owner, slots, cuts.of_places(wiring.box, slots, part)) for part in parts]
         )

@@ -6,7 +6,6 @@ ends are computed one by one; and then sorted into ever finer cells, each with a
 """
 
 from collections.abc import Callable
-from functools import partial
 
 import numpy as np
 
@@ -95,12 +94,8 @@ class LayerSlopes:
         """How far each slice moves its neuron's ends inward, (2, items, slices)."""
         moves, step = [], max(1, _NUMBERS // self.cuts.parts)
         for own in (slice(start, start + step) for start in range(0, len(at), step)):
-            distinct, place = np.unique(entries[own], return_inverse=True)  # a weight recurs at each point
-            weights = self.layer.weights[distinct]
-            old, new = (
-                weights[place] * x[own],
-                self.cuts.of_box(weights).map(partial(np.take, indices=place, axis=1)) * x[own],
-            )
+            old = self.layer.weights[entries[own]] * x[own]
+            new = self.cuts.of_places(self.layer.weights, entries[own]) * x[own]
             moved = new + Twin(z.lo[own] - old.lo, z.hi[own] - old.hi)
             moved = activate(self.activation, moved) if self.activation else moved
             before = self.sweep.values[self.site][at[own], neurons[own]]
