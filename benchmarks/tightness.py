@@ -36,16 +36,14 @@ def against_auto_lirpa(name: str, case: dict) -> Iterator[Row]:
         )
 
 
-def at_default_settings(name: str, net: Network, box: Box) -> Iterator[Row]:
+def gaps(name: str, net: Network, box: Box, **options: float) -> Iterator[Row]:
     error = partial(intsens.error_bound, tolerance="1%FS", shares=False)
     for kind, analysis in (RANGES | {"error at 1%FS": error}).items():
-        result, time = once(partial(analysis, net, box))
+        result, time = once(partial(analysis, net, box, **options))
         ratio = (
             result.outer.width / result.inner.width if kind in RANGES else result.value.hi / result.value.lo
         )
-        yield Row(
-            f"{name}, {kind}, defaults", time, note=f"worst entry {ratio.max() - 1:.2%} over its inner bound"
-        )
+        yield Row(f"{name}, {kind}", time, note=f"worst entry {ratio.max() - 1:.2%} over its inner bound")
 
 
 def rows() -> Iterator[Row]:
@@ -53,20 +51,32 @@ def rows() -> Iterator[Row]:
     for name, case in cases.items():
         yield from against_auto_lirpa(name, case)
     for name in ("cartpole_tanh", "tora_sigmoid_envelope", "b1_tanh_envelope", "attitude", "quad"):
-        yield from at_default_settings(
+        yield from gaps(
             name, intsens.load(NETWORKS / cases[name]["network"]), Box(cases[name]["lo"], cases[name]["hi"])
         )
-    for sizes, activation, radius in (([4, 32, 32, 2], "tanh", 1.0), ([6, 64, 64, 64, 3], "sigmoid", 1.0)):
-        box = Box(np.full(sizes[0], -radius), np.full(sizes[0], radius))
-        yield from at_default_settings(
-            f"random {activation} {'-'.join(map(str, sizes))}", random_network(sizes, activation), box
+    x = np.random.default_rng(0).uniform(-1, 1, (400, 4))
+    law = np.tanh(x @ [1.0, 0.5, -2.0, 0.3]) + 0.3 * np.sin(2 * x[:, 0]) * x[:, 1] - 0.2 * x[:, 3] ** 2
+    for activation in ("sigmoid", "tanh"):
+        trained = intsens.fit(x, law, [32, 32], activation)
+        yield from gaps(f"trained {activation} 4-32-32-1", trained, Box([-1] * 4, [1] * 4))
+    yield from gaps("random tanh 4-32-32-2", random_network([4, 32, 32, 2], "tanh"), Box([-1] * 4, [1] * 4))
+    deep = random_network([6, 64, 64, 64, 3], "sigmoid")
+    for radius in (0.4, 1):
+        box = Box([-radius] * 6, [radius] * 6)
+        yield from gaps(
+            f"random sigmoid 6-64-64-64-3 on ±{radius}, up to 60 s",
+            deep,
+            box,
+            time_limit=54,
+            max_boxes=10**7,
+            rtol=0.04,
         )
     acas = cases["acas_1_1_prop3"]
     result, time = once(
         partial(intsens.output_range, intsens.load(NETWORKS / acas["network"]), Box(acas["lo"], acas["hi"]))
     )
     worst = (result.outer.width / result.inner.width).max() - 1
-    yield Row("acas_1_1_prop3, output, defaults", time, note=f"worst entry {worst:.2%} over its inner bound")
+    yield Row("acas_1_1_prop3, output", time, note=f"worst entry {worst:.2%} over its inner bound")
     for model, unsafe in WIDE.items():
         net = intsens.load(NETWORKS / "vnncomp2021" / model)
         box = intsens.read_property(NETWORKS / "vnncomp2021" / unsafe).cases[0].box

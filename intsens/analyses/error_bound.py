@@ -87,7 +87,7 @@ def mean_value_bounds(
     """
     lower, upper = (joined(end, np.eye(net.n_outputs)) for end in ends_of(widened(box, allowed), precision))
     problem = Problem.two_sided(derived.mean_value_error(net, allowed, precision, terms=terms), lower, upper)
-    budget = max(1, (search.max_boxes or default_budget(problem)) // 2)
+    budget = max(1, (search.max_boxes or default_budget(problem)) * 2 // 3)
     return search.but(max_boxes=budget, rtol=search.rtol / 2).maximize(problem, goal, "mean-value bound")
 
 
@@ -110,7 +110,7 @@ def search_errors(
     problem = Problem.two_sided(
         program, joined(lower, -reach), joined(upper, reach), known.hi.repeat(2, axis=1)
     )
-    search = search.but(max_boxes=search.max_boxes or default_budget(problem) // 3 + 1)
+    search = search.but(max_boxes=search.max_boxes or default_budget(problem) // 5 + 1)
     return search.maximize(problem, goal, "worst error" if len(wrong) == 1 else "sensors' shares")
 
 

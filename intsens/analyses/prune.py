@@ -96,7 +96,7 @@ class _Trials:
         now = time.monotonic()
         self.search = search.but(
             record=[],
-            max_boxes=search.max_boxes or max(1, default_budget(problem) // 8),
+            max_boxes=search.max_boxes or max(1, default_budget(problem) // 12),
             deadline=now + (search.deadline - now) * 0.6,
         )
         low, high = finite_part(box.outer().lo, box.outer().hi)

@@ -21,7 +21,7 @@ from intsens.search.loop import default_budget
 
 _ALWAYS = Constraint({}, {}, Fraction(1))
 _LEAST = 2.0**-1074
-_PATIENCE = 40  # times the usual budget of boxes, since half an answer is none
+_PATIENCE = 25  # times the usual budget of boxes, since half an answer is none
 
 
 def verify(

@@ -26,14 +26,18 @@ _CACHED_NUMBERS = 2**17  # rows go backward in groups of about this many coeffic
 class Relaxation:
     """Enclosures of every value of a program over each box, and the planes that bound its nonlinear steps.
 
-    `variables` lists the inputs that forward bounds depend on. An element that feeds a nonlinear step is
+    `variables` lists the inputs that forward bounds depend on, if any are wanted. An element that feeds a nonlinear step is
     bounded again, backward, where more than the share `doubt` of its width is relaxation error.
     """
 
-    def __init__(self, program: Program, boxes: Interval, variables: np.ndarray, doubt: float = 0.0) -> None:
+    def __init__(
+        self, program: Program, boxes: Interval, variables: np.ndarray | None, doubt: float = 0.0
+    ) -> None:
         self.program, self.bounds = program, [boxes]
         self.planes: dict[int, Planes] = {}
-        self.envelopes = [Envelope.of_boxes(boxes, variables)] if len(variables) <= MAX_VARIABLES else []
+        self.envelopes: list[Envelope] = []
+        if variables is not None and len(variables) <= MAX_VARIABLES:
+            self.envelopes.append(Envelope.of_boxes(boxes, variables))
         self._charges: dict[int, Interval] = {}
         tightened: set[int] = set()
         for value, (op, sources) in enumerate(program.steps, start=1):
@@ -161,7 +165,9 @@ class Relaxation:
 def relax(program: Program, boxes: Interval, *, every_value: bool, doubt: float = 0.0) -> list[Interval]:
     """One pass over boxes of shape (..., inputs): the enclosure of the result, or of every step's value."""
     flat = boxes.reshape(-1, program.sizes[0])
-    variables = np.flatnonzero(~flat.is_point.all(axis=0))
+    # Forward bounds serve to spare backward ones, and with no kink or doubt to settle they would spare none.
+    forward = doubt or any(isinstance(op, Elementwise) and op.has_kink for op, _ in program.steps)
+    variables = np.flatnonzero(~flat.is_point.all(axis=0)) if forward else None
     values = range(1 if every_value else len(program.steps), len(program.steps) + 1)
 
     def run(part: slice) -> list[Interval]:
@@ -171,7 +177,7 @@ def relax(program: Program, boxes: Interval, *, every_value: bool, doubt: float 
                 relaxation.tighten(value, np.ones(relaxation.bounds[value].shape, dtype=bool))
         return [relaxation.bounds[value] for value in values]
 
-    parts = in_parallel(run, len(flat), max(1, min(256, _CACHED_NUMBERS // 4 // max(program.sizes))))
+    parts = in_parallel(run, len(flat), max(1, min(512, _CACHED_NUMBERS // 8 // max(program.sizes))))
     return [
         np.concatenate(each).reshape(*boxes.shape[:-1], each[0].shape[-1])  # type: ignore[misc]
         for each in zip(*parts, strict=True)

@@ -20,8 +20,8 @@ _MOST_IN_ROUND = 4096
 
 
 def default_budget(problem: Problem) -> int:
-    """Boxes for a few seconds' work on two cores, from the size of the program alone."""
-    return max(1, min(100_000, int(8e9 / problem.cost)))
+    """Boxes for about ten seconds' work on two cores, from the size of the program alone."""
+    return max(1, min(300_000, int(1.2e10 / problem.cost)))
 
 
 class BranchAndBound:
