@@ -1,7 +1,7 @@
 """How far can measurement errors move the outputs, anywhere in the operating box?"""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from fractions import Fraction
 from typing import Any, Unpack
 
@@ -14,6 +14,7 @@ from intsens.errors import InputError
 from intsens.formats.tolerance import Tolerance, tolerances, widened
 from intsens.network import Network
 from intsens.propagation import derived
+from intsens.propagation.arrays import where
 from intsens.propagation.relaxation import MAX_VARIABLES
 from intsens.search import Magnitude, Outcome, Problem, Search, SearchOptions
 from intsens.search.loop import default_budget
@@ -48,14 +49,9 @@ def error_bound(
     allowed = tolerances(tolerance, box)
     limits = None if limit is None else checked_limits(net, limit).lo
     first = mean_value_bounds(net, box, allowed, Magnitude(), precision, search, terms=shares)
-    known = proved_range(first).T
-    outcome = search_errors(net, box, allowed, np.ones((1, len(box))), known[:1], Magnitude(limits), search)
+    outcome = search_errors(net, box, allowed, first, Magnitude(limits), search)
     proved, pairs = proved_range(outcome)[0], witness_pairs(box, allowed, outcome)[0]
-    by_sensor = (
-        _shares(net, box, allowed, known[1:].minimum(abs(proved).upper), first, pairs, search)
-        if shares
-        else None
-    )
+    by_sensor = _shares(net, box, allowed, first, proved, pairs, search) if shares else None
     return ErrorBound(
         **maximum_fields(search, outcome, proved, change_at(net, pairs), pairs), shares=by_sensor
     )
@@ -95,23 +91,27 @@ def search_errors(
     net: Network,
     box: Box,
     allowed: Sequence[Tolerance],
-    wrong: np.ndarray,
-    known: Interval,
+    first: Outcome,
     goal: Magnitude,
     search: Search,
+    *,
+    alone: bool = False,
 ) -> Outcome:
-    """Search over (x, t). Each row of `wrong` is a root, with 1 for the sensors that may err.
+    """Search over (x, t), starting from the bounds and the witnesses of `mean_value_bounds`.
 
-    The upper ends of `known`, (roots, outputs), are proved bounds to start from.
+    There is one root, in which all sensors may err, or one for each sensor `alone`.
     """
+    n, precision = len(box), first.attained.precision
+    wrong, terms = (np.eye(n), slice(3, None, 2)) if alone else (np.ones((1, n)), slice(1, 2))
     reach = wrong * [bool(each.absolute or each.relative) for each in allowed]
-    lower, upper = ends_of(box, known.precision)
-    program = derived.measurement_error(net, allowed, known.precision)
-    problem = Problem.two_sided(
-        program, joined(lower, -reach), joined(upper, reach), known.hi.repeat(2, axis=1)
-    )
+    lower, upper = ends_of(box, precision)
+    known, places = (part[:, terms].T.repeat(2, axis=1) for part in (first.upper, first.witness))
+    steepest = first.points.mid[places, :n]
+    program = derived.measurement_error(net, allowed, precision)
+    problem = Problem.two_sided(program, joined(lower, -reach), joined(upper, reach), known)
+    problem = replace(problem, hints=np.concatenate([steepest, np.zeros_like(steepest)], axis=2))
     search = search.but(max_boxes=search.max_boxes or default_budget(problem) // 5 + 1)
-    return search.maximize(problem, goal, "worst error" if len(wrong) == 1 else "sensors' shares")
+    return search.maximize(problem, goal, "sensors' shares" if alone else "worst error")
 
 
 def witness_pairs(box: Box, allowed: Sequence[Tolerance], outcome: Outcome) -> Interval:
@@ -148,17 +148,18 @@ def _shares(
     net: Network,
     box: Box,
     allowed: Sequence[Tolerance],
-    known: Interval,
     outcome: Outcome,
+    total: Interval,
     pairs: Interval,
     search: Search,
 ) -> Maximum:
-    """From bounds that are `known`, (sensors, outputs), the outcome that proved them, and the worst pairs."""
+    """From the outcome of `mean_value_bounds`, and the range and the worst pairs with all sensors wrong."""
     n = len(box)
     if 2 * n <= MAX_VARIABLES:
-        outcome = search_errors(net, box, allowed, np.eye(n), known, Magnitude(), search)
-        known, pairs = abs(proved_range(outcome)), witness_pairs(box, allowed, outcome).swapaxes(0, 1)
+        outcome = search_errors(net, box, allowed, outcome, Magnitude(), search, alone=True)
+        proved, pairs = proved_range(outcome).T, witness_pairs(box, allowed, outcome).swapaxes(0, 1)
     else:  # too many sensors for a search each; a witness is the worst case with one sensor left wrong
         alone = np.stack([np.zeros((n, n), dtype=bool), np.eye(n, dtype=bool)], axis=1)
-        pairs = np.where(alone, pairs[:, None, 1:], pairs[:, None, :1])  # type: ignore[assignment]
-    return Maximum(**maximum_fields(search, outcome, known.T.upper, change_at(net, pairs), pairs))
+        proved, pairs = proved_range(outcome)[:, 1:], where(alone, pairs[:, None, 1:], pairs[:, None, :1])
+    proved = abs(proved).upper.minimum(abs(total).upper[:, None])
+    return Maximum(**maximum_fields(search, outcome, proved, change_at(net, pairs), pairs))

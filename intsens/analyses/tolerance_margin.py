@@ -80,8 +80,7 @@ def _trial(
     first = mean_value_bounds(
         net, box, scaled, Magnitude(limits.lo[:, None], True), precision, search, terms=False
     )
-    every_sensor, goal = np.ones((1, len(box))), Magnitude(limits.lo, only_limit=True)
-    outcome = search_errors(net, box, scaled, every_sensor, proved_range(first).T, goal, search)
+    outcome = search_errors(net, box, scaled, first, Magnitude(limits.lo, only_limit=True), search)
     proved, attained = (
         abs(proved_range(outcome)[0]),
         abs(change_at(net, witness_pairs(box, scaled, outcome)[0])),

@@ -26,8 +26,9 @@ _CACHED_NUMBERS = 2**17  # rows go backward in groups of about this many coeffic
 class Relaxation:
     """Enclosures of every value of a program over each box, and the planes that bound its nonlinear steps.
 
-    `variables` lists the inputs that forward bounds depend on, if any are wanted. An element that feeds a nonlinear step is
-    bounded again, backward, where more than the share `doubt` of its width is relaxation error.
+    `variables` lists the inputs that forward bounds depend on, if any are wanted. An element that feeds a
+    nonlinear step is bounded again, backward, where more than the share `doubt` of its width is relaxation
+    error.
     """
 
     def __init__(

@@ -29,6 +29,7 @@ class Problem:
     signs: np.ndarray
     starts: np.ndarray
     known: Any = np.inf  # upper bounds, (roots, objectives), that are already proved
+    hints: np.ndarray | None = None  # where to look for witnesses too, (roots, objectives, inputs)
 
     @classmethod
     def two_sided(cls, program: Program, lower: Interval, upper: Interval, known: Any = np.inf) -> Self:

@@ -98,6 +98,13 @@ class Witnesses:
         )
         probes = self.certify(roots[: 4 * count], points[: 4 * count]).reshape(4, *problem.shape)
         self.offer(best_of(problem, roots, points), np.full(problem.shape, -np.inf), first_step=0.25)
+        if problem.hints is not None:
+            roots, objectives = np.indices(problem.shape).reshape(2, -1)
+            hinted = np.clip(problem.hints[roots, objectives], low[roots], high[roots])
+            top = climb(
+                problem, Candidates(roots, objectives, hinted, np.full(len(roots), -np.inf)), 32, 0.02
+            )
+            self.certify(top.roots, top.points)
         # Another BLAS moves a bound by less than the a priori rounding error that widens these enclosures.
         # Uncertain weights and kinks widen them too, and the cap keeps those out.
         size = np.nan_to_num(probes.mag, posinf=0.0).max(axis=(0, 2))[:, None]

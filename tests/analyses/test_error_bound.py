@@ -106,3 +106,10 @@ def test_a_removed_unit_costs_only_its_own_contribution():
     net = Network.dense([first, second, last], [np.zeros(9), np.zeros(9), [0]], "tanh")
     pruned = Network.dense([first[kept], second[:, kept], last], [np.zeros(8), np.zeros(9), [0]], "tanh")
     assert intsens.difference_bound(net, pruned, Box([-1, -1], [1, 1]), max_boxes=1).value.hi < 1e-7
+
+
+def test_the_worst_case_is_sought_where_the_network_is_steepest():
+    # A step a millionth wide, far from any random sample, beside a gentle slope.
+    net = Network.dense([[[1e6], [1.0]], [[1.0, 0.01]]], [[-318309.0, 0.0], [0.0]], "sigmoid")
+    result = intsens.error_bound(net, Box([0], [1]), "1e-7", shares=False, max_boxes=300)
+    assert result.value.lo == pytest.approx(np.tanh(0.025), rel=0.01)
