@@ -30,7 +30,7 @@ def start_up(folder: Path) -> Iterator[Row]:
         yield command(work, "demo", "-o", folder / "demo", INTSENS_CACHE_DIR=str(folder / "cache"))
 
 
-def subcommands(name: str, model: Path, radius: float, folder: Path, *, arb: bool = False) -> Iterator[Row]:
+def subcommands(name: str, model: Path, radius: float, folder: Path) -> Iterator[Row]:
     count, table, points, out = (
         intsens.load(model).n_inputs,
         folder / "inputs.csv",
@@ -44,15 +44,6 @@ def subcommands(name: str, model: Path, radius: float, folder: Path, *, arb: boo
     yield command(f"inspect, {name}", "inspect", model)
     yield command(f"report, {name}", "report", model, "--inputs", table, "-o", out)
     yield command(f"check of that report, {name}", "check", out / "certificate.json", "--model", model)
-    if arb:
-        yield command(
-            f"check --arb of that report, {name}",
-            "check",
-            out / "certificate.json",
-            "--model",
-            model,
-            "--arb",
-        )
     yield command(f"indices, {name}", "indices", model, "--at", points, "--radius", "0.1%", "-o", out)
     yield command(f"prune, {name}", "prune", model, "--inputs", table, "--max-error", "0.01", "-o", out)
     yield command(f"compare, {name}", "compare", model, out / "pruned.onnx", "--inputs", table)
@@ -64,8 +55,8 @@ def workers() -> Iterator[Row]:
         with ProcessPoolExecutor(count, multiprocessing.get_context("spawn")) as pool:
             search = partial(intsens.jacobian_range, net, box, executor=pool, progress=False)
             search(max_boxes=5_000)  # starts the workers
-            times.append(once(partial(search, max_boxes=100_000))[1])
-    yield Row("a search of 100,000 boxes on two processes", times[1], "one process", times[0])
+            times.append(once(partial(search, max_boxes=50_000))[1])
+    yield Row("a search of 50,000 boxes on two processes", times[1], "one process", times[0])
 
 
 def rows() -> Iterator[Row]:
@@ -73,9 +64,7 @@ def rows() -> Iterator[Row]:
         folder = Path(name)
         process("-m", "intsens", "demo", "-o", folder / "demo")  # fills the usual cache
         yield from start_up(folder)
-        yield from subcommands(
-            "POLAR 4-20-20-20-1", NETWORKS / "polar/nn_6_sigmoid.onnx", 0.05, folder, arb=True
-        )
+        yield from subcommands("POLAR 4-20-20-20-1", NETWORKS / "polar/nn_6_sigmoid.onnx", 0.05, folder)
         for width in (96, 312):
             intsens.save(random_network([4, width, width, 2], "tanh"), folder / "random.onnx")
             yield from subcommands(f"random tanh 4-{width}-{width}-2", folder / "random.onnx", 0.1, folder)

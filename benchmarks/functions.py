@@ -2,6 +2,7 @@
 
 import tempfile
 from collections.abc import Callable, Iterator
+from functools import partial
 from pathlib import Path
 
 import numpy as np
@@ -50,7 +51,7 @@ def calls(net: Network, folder: Path) -> dict[str, Callable[[], object]]:
             net, x, relative=0.001, extension="natural"
         ),
         "parameter_indices, exact": lambda: intsens.parameter_indices(net, x, relative=0.001),
-        "prune": lambda: intsens.prune(net, box, "0.01", **search),
+        "prune, given 20 s": lambda: intsens.prune(net, box, "0.01", time_limit=20, **search),
         "float_enclosure": lambda: intsens.float_enclosure(net, box, "float32"),
     }
 
@@ -62,8 +63,6 @@ def rows() -> Iterator[Row]:
         for width in WIDTHS:
             net = random_network([4, width, width, 2], "tanh", seed=width)
             for name, call in calls(net, Path(folder)).items():
-                yield Row(
-                    f"{name}; {net.n_parameters:,} parameters",
-                    once(call)[1],
-                    note=f"{peak_mib(call):.1f} MiB",
-                )
+                memory, time = once(partial(peak_mib, call))
+                time = once(call)[1] if time < 1 else time  # tracing slows only the short calls
+                yield Row(f"{name}; {net.n_parameters:,} parameters", time, note=f"{memory:.0f} MiB")
