@@ -22,9 +22,9 @@ _BLOCK = 1 << 16  # terms that are multiplied elementwise at a time
 
 @dataclass(frozen=True, eq=False)
 class Twin:
-    """Real intervals [a, b], where all that is known is a ∈ `lo` and b ∈ `hi`. Both have one shape.
+    """Real intervals [a, b], where all that is known is a ∈ `lo` and b ∈ `hi`. They have one shape.
 
-    An operand that is not a Twin is one real number, which it is or encloses.
+    Neither is empty. An operand that is not a Twin is one real number, which it is or encloses.
     """
 
     lo: Interval
