@@ -64,5 +64,7 @@ def rows() -> Iterator[Row]:
             net = random_network([4, width, width, 2], "tanh", seed=width)
             for name, call in calls(net, Path(folder)).items():
                 memory, time = once(partial(peak_mib, call))
-                time = once(call)[1] if time < 1 else time  # tracing slows only the short calls
+                time = (
+                    once(call)[1] if time < 1 else time
+                )  # tracing adds time, but a long call isn't repeated
                 yield Row(f"{name}; {net.n_parameters:,} parameters", time, note=f"{memory:.0f} MiB")
