@@ -126,7 +126,7 @@ def _ingredients(value: Any, seen: set[int]) -> Iterator[bytes]:
     """All that Numba freezes into code that uses `value`: functions, their sources, and constants."""
     value = getattr(value, "py_func", None) or getattr(value, "_defn", value)  # jitted, or an intrinsic
     if isinstance(value, FunctionType):
-        yield value.__name__.encode()
+        yield f"{value.__module__}.{value.__name__}".encode()  # loading a kernel imports its modules
         if id(value) not in seen:
             seen.add(id(value))
             yield _source(value.__code__.co_filename)
