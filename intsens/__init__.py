@@ -17,9 +17,9 @@ _HOMES = {
     "analyses.derivative_bound": "derivative_bound derivative_sums",
     "analyses.derivative_witness": "derivative_witness",
     "analyses.linearised": "linear_change linear_error linear_variance",
-    "formats.tables": "InputTable box_from_salib read_inputs read_points",
-    "formats.tolerance": "Tolerance",
-    "formats.vnnlib": "Property read_property",
+    "formats.tables.inputs": "InputTable box_from_salib read_inputs read_points",
+    "formats.tables.tolerance": "Tolerance",
+    "formats.properties.vnnlib": "Property read_property",
     "search": "ProofError Search",
     "analyses.results": "Maximum Range Verdict",
     "analyses.output_range": "layer_bounds linear_bounds output_range",
@@ -33,8 +33,8 @@ _HOMES = {
     "analyses.prune": "Pruned prune",
     "analyses.float_enclosure": "float_enclosure rounding_error",
     "reports.report": "Report report",
-    "reports.certificate": "Certificate",
-    "reports.checker": "check_certificate",
+    "reports.certificates.certificate": "Certificate",
+    "reports.certificates.checker": "check_certificate",
 }
 _HOME_OF = {name: home for home, names in _HOMES.items() for name in names.split()}
 __all__ = sorted(_HOME_OF)

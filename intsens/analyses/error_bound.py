@@ -11,7 +11,7 @@ from intsens.analyses.questions import checked_box, ends_of, farthest, joined, m
 from intsens.analyses.results import Maximum
 from intsens.arithmetic import Box, Interval
 from intsens.errors import InputError
-from intsens.formats.tolerance import Tolerance, tolerances, widened
+from intsens.formats.tables.tolerance import Tolerance, tolerances, widened
 from intsens.network import Network
 from intsens.propagation import derived
 from intsens.propagation.arrays import where

@@ -13,9 +13,9 @@ from intsens.arithmetic.float_types import float_type
 from intsens.errors import InputError
 from intsens.network import Network
 from intsens.network.threads import in_parallel
-from intsens.propagation.float_error import FloatRuns
+from intsens.propagation.floats.errors import FloatRuns
+from intsens.propagation.floats.roundings import Roundings
 from intsens.propagation.pieces import MAX_PIECES, pieces
-from intsens.propagation.roundings import Roundings
 from intsens.search import Search, SearchOptions
 
 # The absolute error allowed to a runtime's activations, in units of u; see docs/float-runs.md.

@@ -10,7 +10,7 @@ import numpy as np
 
 from intsens.arithmetic import Box, Interval
 from intsens.errors import InputError
-from intsens.formats.tolerance import tolerances
+from intsens.formats.tables.tolerance import tolerances
 from intsens.network import Network
 
 

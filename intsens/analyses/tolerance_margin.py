@@ -17,7 +17,7 @@ from intsens.analyses.error_bound import (
 )
 from intsens.analyses.questions import checked_box, proved_range
 from intsens.arithmetic import Box, Interval
-from intsens.formats.tolerance import Tolerance, tolerances
+from intsens.formats.tables.tolerance import Tolerance, tolerances
 from intsens.network import Network
 from intsens.search import Magnitude, Search, SearchOptions
 

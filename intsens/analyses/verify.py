@@ -12,7 +12,7 @@ from intsens.arithmetic import Interval, Matrix
 from intsens.arithmetic.linear import AffineMap
 from intsens.errors import InputError
 from intsens.formats.files import PathLike
-from intsens.formats.vnnlib import Case, Constraint, Property, read_property
+from intsens.formats.properties.vnnlib import Case, Constraint, Property, read_property
 from intsens.network import Network, Sum
 from intsens.propagation import derived
 from intsens.propagation.program import Builder, Program, densified

@@ -13,7 +13,7 @@ from typing import Any
 
 import numpy as np
 
-from intsens.arithmetic.fusion import fused
+from intsens.arithmetic.fusion.formula import fused
 from intsens.arithmetic.interval import Interval
 from intsens.arithmetic.matrix import Matrix
 

@@ -23,7 +23,7 @@ from intsens.cli.running import (
 )
 
 if TYPE_CHECKING:
-    from intsens.reports.certificate import Certificate
+    from intsens.reports.certificates.certificate import Certificate
     from intsens.search import Search
 
 _model = click.argument("model", type=FILE)
@@ -68,8 +68,8 @@ def demo(out: Path, as_json: bool, search: "Search") -> int:
 @json_option
 def inspect(model: Path, as_json: bool) -> int:
     """Show a model's layers and parameters, as intsens reads them."""
-    from intsens.reports.certificate import Model
-    from intsens.reports.inspection import description, description_text
+    from intsens.reports.certificates.certificate import Model
+    from intsens.reports.display.inspection import description, description_text
 
     found = description(Model.read(model))
     emit(as_json, lambda: found, lambda: description_text(found))
@@ -129,9 +129,9 @@ def check(
 
     Exits with 0 if they all hold, whatever verdict they give, and with 1 if not.
     """
-    from intsens.reports.answers import checked_text
-    from intsens.reports.checker import check_certificate
-    from intsens.reports.layout import plain
+    from intsens.reports.certificates.checker import check_certificate
+    from intsens.reports.display.answers import checked_text
+    from intsens.reports.display.layout import plain
     from intsens.search import ProofError
 
     if not arb:
@@ -175,12 +175,12 @@ def indices(
 
     Writes DIR/indices.csv, DIR/indices.png and DIR/certificate.json.
     """
-    from intsens.formats.tables import read_points
+    from intsens.formats.tables.inputs import read_points
+    from intsens.formats.tables.tolerance import Tolerance
     from intsens.formats.text import located
-    from intsens.formats.tolerance import Tolerance
-    from intsens.reports.answers import index_files
-    from intsens.reports.certificate import Model, certify
-    from intsens.reports.jobs import ParameterIndices
+    from intsens.reports.certificates.certificate import Model, certify
+    from intsens.reports.certificates.jobs import ParameterIndices
+    from intsens.reports.display.answers import index_files
 
     with located("--radius"):
         reach = Tolerance.parse(radius)
@@ -211,9 +211,9 @@ def prune(
 
     Writes DIR/pruned.onnx and DIR/certificate.json.
     """
-    from intsens.formats.tables import read_inputs
-    from intsens.reports.certificate import Model
-    from intsens.reports.claims import exact_limits
+    from intsens.formats.tables.inputs import read_inputs
+    from intsens.reports.certificates.certificate import Model
+    from intsens.reports.certificates.claims import exact_limits
     from intsens.reports.pruning import certified_pruning
 
     loaded = Model.read(model)
@@ -240,10 +240,10 @@ def compare(
     search: "Search",
 ) -> int:
     """Bound how far two networks differ over a box."""
-    from intsens.formats.tables import read_inputs
-    from intsens.reports.certificate import Model, certify
-    from intsens.reports.claims import exact_limits
-    from intsens.reports.jobs import Comparison
+    from intsens.formats.tables.inputs import read_inputs
+    from intsens.reports.certificates.certificate import Model, certify
+    from intsens.reports.certificates.claims import exact_limits
+    from intsens.reports.certificates.jobs import Comparison
 
     first, second = Model.read(model), Model.read(other)
     box, limits = (
@@ -267,9 +267,9 @@ def verify(
     model: Path, property: Path, vnncomp: bool, out: Path | None, as_json: bool, search: "Search"
 ) -> int:
     """Prove or refute a VNN-LIB property."""
-    from intsens.formats.vnnlib import read_property
-    from intsens.reports.certificate import Model, certify
-    from intsens.reports.jobs import Verification
+    from intsens.formats.properties.vnnlib import read_property
+    from intsens.reports.certificates.certificate import Model, certify
+    from intsens.reports.certificates.jobs import Verification
 
     if vnncomp and as_json:
         raise click.UsageError("give --vnncomp or --json, not both")
@@ -288,8 +288,8 @@ def _answer(
 ) -> int:
     """Write the certificate and any other files together, and print the answer."""
     from intsens.formats.files import write_atomically
-    from intsens.reports.answers import answer_text, vnncomp_text
-    from intsens.reports.certificate import FILE_NAME
+    from intsens.reports.certificates.certificate import FILE_NAME
+    from intsens.reports.display.answers import answer_text, vnncomp_text
 
     files = (
         {out / name: content for name, content in {**(others or {}), FILE_NAME: found.content}.items()}

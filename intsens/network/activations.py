@@ -12,7 +12,7 @@ from typing import Any, ClassVar, NamedTuple
 import numpy as np
 
 from intsens.arithmetic import Interval, sigmoid
-from intsens.arithmetic.fusion import centre, fused, is_float, point
+from intsens.arithmetic.fusion.formula import centre, fused, is_float, point
 from intsens.errors import InputError
 
 

@@ -7,7 +7,7 @@ import numpy as np
 
 from intsens.arithmetic import Interval, Matrix
 from intsens.arithmetic.linear import AffineMap
-from intsens.formats.tolerance import Tolerance
+from intsens.formats.tables.tolerance import Tolerance
 from intsens.network import Activation, Affine, Hinge, Network, Sum
 from intsens.propagation.alignment import aligned
 from intsens.propagation.elementwise import Activate, Increment, Product, Tangent

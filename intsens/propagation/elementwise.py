@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 
 from intsens.arithmetic import Interval
-from intsens.arithmetic.fusion import centre, fused, is_float, point
+from intsens.arithmetic.fusion.formula import centre, fused, is_float, point
 from intsens.arithmetic.linear import Planes
 from intsens.network import Activation, Hinge
 

@@ -14,11 +14,11 @@ from intsens.analyses.float_enclosure import float_enclosure
 from intsens.arithmetic import Interval
 from intsens.arithmetic.linear.maps import float_product
 from intsens.errors import InternalError
-from intsens.formats.tolerance import Tolerance
+from intsens.formats.tables.tolerance import Tolerance
 from intsens.network import Activation, Affine, Network
-from intsens.reports.certificate import Model
-from intsens.reports.claims import Claims
-from intsens.reports.sensitivity import PARTS, Sensitivity
+from intsens.reports.certificates.certificate import Model
+from intsens.reports.certificates.claims import Claims
+from intsens.reports.certificates.sensitivity import PARTS, Sensitivity
 
 _WORK = 4 * 10**7  # sample points times parameters
 _MOST_INPUTS = 16  # whose shares and indices are checked one by one

@@ -10,8 +10,8 @@ from threading import Event
 from intsens.analyses.prune import prune
 from intsens.arithmetic import Box
 from intsens.formats import save
-from intsens.reports.certificate import Certificate, Model, certify
-from intsens.reports.jobs import Pruning
+from intsens.reports.certificates.certificate import Certificate, Model, certify
+from intsens.reports.certificates.jobs import Pruning
 from intsens.search import Search
 
 PRUNED_NAME = "pruned.onnx"

@@ -14,15 +14,15 @@ from intsens.arithmetic import Box
 from intsens.errors import UnsupportedError
 from intsens.formats import model_bytes
 from intsens.formats.files import PathLike, write_atomically
-from intsens.formats.tables import InputTable, read_inputs
-from intsens.formats.tolerance import tolerances
+from intsens.formats.tables.inputs import InputTable, read_inputs
+from intsens.formats.tables.tolerance import tolerances
 from intsens.network import Network
-from intsens.reports.certificate import FILE_NAME, Certificate, Fingerprint, Model, certify
-from intsens.reports.claims import exact_limits
+from intsens.reports.certificates.certificate import FILE_NAME, Certificate, Fingerprint, Model, certify
+from intsens.reports.certificates.claims import exact_limits
+from intsens.reports.certificates.sensitivity import Sensitivity
+from intsens.reports.display.layout import as_text, plain
+from intsens.reports.display.sections import inputs_table, sections
 from intsens.reports.float_check import Check, check_floats
-from intsens.reports.layout import as_text, plain
-from intsens.reports.sections import inputs_table, sections
-from intsens.reports.sensitivity import Sensitivity
 from intsens.search import Search, SearchOptions
 
 PAGE_NAME = "report.html"
@@ -45,7 +45,7 @@ class Report:
     def html(self) -> str:
         """One page that needs no other file."""
         environment = jinja2.Environment(
-            loader=jinja2.PackageLoader("intsens.reports"),
+            loader=jinja2.PackageLoader("intsens.reports.display"),
             autoescape=True,
             undefined=jinja2.StrictUndefined,
             trim_blocks=True,

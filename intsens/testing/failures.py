@@ -10,7 +10,7 @@ import numpy as np
 from intsens.arithmetic import Box, Interval, to_exact
 from intsens.arithmetic.exact import Exact, double_down
 from intsens.arithmetic.text import format_down, format_up
-from intsens.formats.tolerance import Tolerance
+from intsens.formats.tables.tolerance import Tolerance
 
 _PASTE = "To repeat this failure, paste:\n    "
 _LONGEST_DECIMAL = 1100  # enough for any double

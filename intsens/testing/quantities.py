@@ -13,7 +13,7 @@ from intsens.analyses.results import Maximum, advice_for, as_witness
 from intsens.arithmetic import Box, Interval
 from intsens.arithmetic.text import format_down, format_up
 from intsens.errors import InputError
-from intsens.formats.tolerance import tolerances
+from intsens.formats.tables.tolerance import tolerances
 from intsens.network import Network
 from intsens.search import Search
 from intsens.testing.failures import Refuted, Undecided, call, name_of, source

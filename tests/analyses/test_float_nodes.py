@@ -6,7 +6,7 @@ import pytest
 from intsens import Interval, Network, float_enclosure, rounding_error
 from intsens.arithmetic.float_types import float_type
 from intsens.network import Divide, Hinge, Linear, Node, Parameter, Pattern, Sum
-from intsens.propagation.roundings import Roundings
+from intsens.propagation.floats.roundings import Roundings
 
 HALF, COUNT = float_type("float16"), 300
 

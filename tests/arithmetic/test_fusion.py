@@ -2,7 +2,7 @@ import numpy as np
 import pytest
 
 from intsens import Interval, sigmoid
-from intsens.arithmetic.fusion import centre, fused, point
+from intsens.arithmetic.fusion.formula import centre, fused, point
 
 ENDS = [-np.inf, -1e308, -3.3, -1e-310, 0.0, 0.1, 1.0, 7e200, np.inf]
 PAIRS = np.array([(a, b) for a in ENDS[:-1] for b in ENDS[1:] if a <= b])

@@ -4,7 +4,7 @@ from fractions import Fraction as F
 import pytest
 
 from intsens import Box, InputError, LimitError, Tolerance, box_from_salib, read_inputs, read_points
-from intsens.formats.tables import InputTable
+from intsens.formats.tables.inputs import InputTable
 
 CLEAN = (
     "name,lower,upper,tolerance,sigma,unit\n"

@@ -6,7 +6,7 @@ import numpy as np
 import pytest
 
 from intsens import Box, InputError
-from intsens.formats.tolerance import Tolerance, tolerances, widened
+from intsens.formats.tables.tolerance import Tolerance, tolerances, widened
 
 BOX = Box([-10, 0], [30, math.inf], ["angle", "speed"])
 

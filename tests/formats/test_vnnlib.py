@@ -8,7 +8,7 @@ from operator import eq, ge, gt, le, lt
 import pytest
 
 from intsens import Box, InputError, LimitError, read_property
-from intsens.formats.vnnlib import Case, Constraint
+from intsens.formats.properties.vnnlib import Case, Constraint
 
 DECLARED = "".join(f"(declare-const {name} Real)" for name in ["X_0", "Y_0", "Y_1", "Y_2"]) + "\n"
 

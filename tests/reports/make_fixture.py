@@ -7,7 +7,7 @@ from pathlib import Path
 from tempfile import TemporaryDirectory
 
 import intsens
-from intsens.reports.certificate import VERSION
+from intsens.reports.certificates.certificate import VERSION
 from tests.reports.examples import save_example
 
 if __name__ == "__main__":

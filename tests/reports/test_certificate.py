@@ -14,8 +14,9 @@ from jsonschema import Draft202012Validator
 
 import intsens
 from intsens.errors import InputError, IntsensError, LimitError
-from intsens.reports.checker import schema
-from intsens.reports.encoding import Unpacker, array_json, exact_text, record_json
+from intsens.reports.certificates.certificate import Model
+from intsens.reports.certificates.checker import schema
+from intsens.reports.certificates.encoding import Unpacker, array_json, exact_text, record_json
 from intsens.search import Proof, ProofError, Search
 from intsens.search.boxes import LEAF
 from tests.reports.examples import controller, python, save_example
@@ -56,7 +57,7 @@ def test_a_stored_certificate_of_each_version_checks(folder):
 
 
 def test_every_claim_is_checked(data, check, made, monkeypatch):
-    from intsens.reports import checker
+    from intsens.reports.certificates import checker
 
     found = []  # one replay serves all the cases, since the claims play no part in it
     monkeypatch.setattr(
@@ -154,7 +155,7 @@ def test_a_changed_weight_fails_by_its_hash_and_by_its_proof(made, data, tmp_pat
     model, _ = save_example(tmp_path, net.with_parameters({"W2": net.parameters[2].values * 1.01}))
     with pytest.raises(ProofError, match="SHA-256 differs"):
         intsens.check_certificate(made / "certificate.json", model)
-    data["models"][0]["sha256"] = intsens.reports.certificate.Model.read(model).fingerprint.sha256
+    data["models"][0]["sha256"] = Model.read(model).fingerprint.sha256
     (tmp_path / "certificate.json").write_text(json.dumps(data))
     with pytest.raises(ProofError, match="claim"):
         intsens.check_certificate(tmp_path / "certificate.json", model)

@@ -12,9 +12,9 @@ import pytest
 import intsens
 from intsens import Box, Network
 from intsens.errors import InputError, InternalError
-from intsens.reports.claims import Claim
+from intsens.reports.certificates.claims import Claim
+from intsens.reports.display.layout import Section, Table, as_text, bars, given, span
 from intsens.reports.float_check import check_floats
-from intsens.reports.layout import Section, Table, as_text, bars, given, span
 from tests.reports.examples import controller, save_example
 
 LINEAR = Network.dense([[[3.0, -0.5]]], [[1.0]])
@@ -160,7 +160,8 @@ def test_the_float_check_catches_a_wrong_claim(found, name, shift, message):
 
 def test_sides_that_contradict_each_other_in_a_run_are_an_internal_error(monkeypatch):
     monkeypatch.setattr(
-        "intsens.reports.sensitivity.derivative_bound", lambda *_, **__: intsens.Interval.empty((1, 2))
+        "intsens.reports.certificates.sensitivity.derivative_bound",
+        lambda *_, **__: intsens.Interval.empty((1, 2)),
     )
     with pytest.raises(InternalError, match="contradict"):
         intsens.report(LINEAR, BOX)

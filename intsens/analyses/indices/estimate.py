@@ -8,7 +8,7 @@ import numpy as np
 from intsens.analyses.indices.cuts import Cuts
 from intsens.analyses.indices.result import Extension, Indices
 from intsens.arithmetic import Interval
-from intsens.arithmetic.fusion import fused
+from intsens.arithmetic.fusion.formula import fused
 from intsens.errors import InputError
 from intsens.propagation.arrays import where
 from intsens.search import Search, SearchOptions

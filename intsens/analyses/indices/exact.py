@@ -19,10 +19,10 @@ from intsens.arithmetic import Box, Interval
 from intsens.arithmetic.twin import Twin
 from intsens.formats.limits import MAX_SEARCHED_SLICES
 from intsens.propagation.arrays import concatenate, where
-from intsens.propagation.faces import Faces
+from intsens.propagation.indices.faces import Faces
+from intsens.propagation.indices.wiring import Layer, Wiring, adder
 from intsens.propagation.program import Program
 from intsens.propagation.relaxation import MAX_VARIABLES
-from intsens.propagation.wiring import Layer, Wiring, adder
 from intsens.search.executors import Workers
 
 _ENTRIES = 2**17  # of all the rows in a task

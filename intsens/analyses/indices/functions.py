@@ -17,14 +17,14 @@ from intsens.arithmetic.linear import AffineMap
 from intsens.arithmetic.twin import Twin, TwinMatrix
 from intsens.errors import InputError
 from intsens.formats.limits import MAX_SEARCHED_SLICES, check_limit
-from intsens.formats.tables import box_from_salib
+from intsens.formats.tables.inputs import box_from_salib
 from intsens.network import Sum
 from intsens.propagation.arrays import concatenate
 from intsens.propagation.elementwise import Activate
-from intsens.propagation.formulas import Formula, Unary
-from intsens.propagation.natural import activate
+from intsens.propagation.indices.formulas import Formula, Unary
+from intsens.propagation.indices.natural import activate
+from intsens.propagation.indices.tracing import trace
 from intsens.propagation.program import Program
-from intsens.propagation.tracing import trace
 from intsens.search import SearchOptions
 from intsens.search.boxes import children
 

@@ -15,9 +15,9 @@ from intsens.analyses.indices.slopes import LayerSlopes
 from intsens.arithmetic import Interval
 from intsens.arithmetic.twin import Twin
 from intsens.propagation.arrays import concatenate, where
-from intsens.propagation.narrowing import Narrowing
-from intsens.propagation.natural import NaturalSweep, natural_values
-from intsens.propagation.wiring import Wiring
+from intsens.propagation.indices.narrowing import Narrowing
+from intsens.propagation.indices.natural import NaturalSweep, natural_values
+from intsens.propagation.indices.wiring import Wiring
 from intsens.search.executors import Workers
 
 _FEW = 64  # up to this many variables, indices are as narrow as rounding allows

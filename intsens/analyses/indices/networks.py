@@ -19,8 +19,8 @@ from intsens.network import Network
 from intsens.network.threads import single_blas_thread
 from intsens.propagation import derived
 from intsens.propagation.arrays import concatenate, where
-from intsens.propagation.natural import may_vary, natural_values
-from intsens.propagation.wiring import Wiring
+from intsens.propagation.indices.natural import may_vary, natural_values
+from intsens.propagation.indices.wiring import Wiring
 from intsens.search import Progress, SearchOptions
 from intsens.search.progress import reporter
 

@@ -14,9 +14,15 @@ from intsens.arithmetic import Interval
 from intsens.arithmetic.twin import Twin
 from intsens.network import Activation
 from intsens.propagation.arrays import concatenate, stack
-from intsens.propagation.narrowing import Inward, Narrowing, region, through_activation, through_product
-from intsens.propagation.natural import NaturalSweep, activate
-from intsens.propagation.wiring import adder, with_constant
+from intsens.propagation.indices.narrowing import (
+    Inward,
+    Narrowing,
+    region,
+    through_activation,
+    through_product,
+)
+from intsens.propagation.indices.natural import NaturalSweep, activate
+from intsens.propagation.indices.wiring import adder, with_constant
 
 Misses = Callable[[Interval, np.ndarray], np.ndarray]  # from drops (items, outputs) and their points
 

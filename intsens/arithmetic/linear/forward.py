@@ -8,7 +8,7 @@ from typing import Any, Self
 import numpy as np
 
 from intsens.arithmetic.environment import check_environment
-from intsens.arithmetic.fusion import fused, point
+from intsens.arithmetic.fusion.formula import fused, point
 from intsens.arithmetic.interval import Interval, sibling
 from intsens.arithmetic.linear.maps import UNDERFLOW, AffineMap, Planes, float_product
 

@@ -7,7 +7,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from intsens.arithmetic.fusion import fused
+from intsens.arithmetic.fusion.formula import fused
 from intsens.arithmetic.interval import Interval
 from intsens.arithmetic.matrix import Matrix, product_error
 

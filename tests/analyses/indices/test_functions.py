@@ -7,7 +7,7 @@ import pytest
 
 import intsens
 from intsens import Box, InputError, LimitError, UnsupportedError, function_indices
-from intsens.propagation.formulas import RULES
+from intsens.propagation.indices.formulas import RULES
 from tests.analyses.indices.oracle import definition, encloses, exactly, true_width
 from tests.networks import mp
 

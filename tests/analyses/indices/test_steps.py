@@ -9,11 +9,11 @@ from intsens import Box, Interval, Network, function_indices
 from intsens.analyses.indices.variables import Radii
 from intsens.arithmetic.twin import Twin
 from intsens.network import Hinge, Linear, Node, Parameter, Pattern, Sum
-from intsens.propagation.faces import Faces
-from intsens.propagation.formulas import Unary
-from intsens.propagation.narrowing import Inward, through_product
-from intsens.propagation.natural import image
-from intsens.propagation.wiring import Wiring
+from intsens.propagation.indices.faces import Faces
+from intsens.propagation.indices.formulas import Unary
+from intsens.propagation.indices.narrowing import Inward, through_product
+from intsens.propagation.indices.natural import image
+from intsens.propagation.indices.wiring import Wiring
 from tests.analyses.indices import oracle
 from tests.networks import random_network
 

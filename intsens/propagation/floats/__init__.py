@@ -1,0 +1,1 @@
+"""Bounds on float runs of a network."""

@@ -1,0 +1,1 @@
+"""Questions, the claims that answer them, the file that holds their proofs, and its check."""
