@@ -1,4 +1,4 @@
-"""NumPy's functions that take intervals, under names that tell a type checker so."""
+"""Small array helpers, and NumPy's functions on intervals under names that tell a type checker so."""
 
 from collections.abc import Callable
 from typing import cast
@@ -11,3 +11,20 @@ broadcast_to, concatenate, stack, where = (
     cast(Callable[..., Interval], function)
     for function in (np.broadcast_to, np.concatenate, np.stack, np.where)
 )
+
+
+def batches(count: int, size: int) -> list[slice]:
+    """Slices that take `count` items, `size` at a time, and one at a time if `size` is less."""
+    size = max(1, size)
+    return [slice(start, start + size) for start in range(0, count, size)]
+
+
+def runs(starts: np.ndarray, ends: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """Every number from each start up to its end, and before that, which of them it belongs to."""
+    owner = np.repeat(np.arange(len(starts)), ends - starts)
+    return owner, np.arange(len(owner)) + (ends - np.cumsum(ends - starts))[owner]
+
+
+def either_sign(size: Interval) -> Interval:
+    """The numbers whose magnitude is at most that of `size`."""
+    return size | -size

@@ -8,7 +8,7 @@ import numpy as np
 
 from intsens.errors import IntsensError
 from intsens.network.threads import single_blas_thread
-from intsens.propagation.indices.wiring import runs
+from intsens.propagation.arrays import runs
 from intsens.search.boxes import LEAF, child_counts, children, trimmed
 from intsens.search.examine import examine
 from intsens.search.executors import Workers

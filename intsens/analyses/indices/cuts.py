@@ -13,7 +13,7 @@ from intsens.arithmetic import Interval
 from intsens.arithmetic.twin import Twin
 from intsens.errors import InputError
 from intsens.formats.limits import MAX_INDICES, MAX_PAIRS, MAX_PARTS, MAX_SLICES, check_limit
-from intsens.propagation.indices.wiring import runs
+from intsens.propagation.arrays import runs
 
 
 @dataclass(frozen=True, eq=False)

@@ -11,7 +11,7 @@ from intsens.arithmetic.linear import AffineMap
 from intsens.arithmetic.twin import Twin, TwinMatrix
 from intsens.errors import UnsupportedError
 from intsens.network import Activation, Affine, Divide, Linear, Network, Parameter, Sum
-from intsens.propagation.arrays import concatenate, where
+from intsens.propagation.arrays import concatenate, runs, where
 from intsens.propagation.elementwise import Activate, Product
 from intsens.propagation.program import Builder, Program
 
@@ -20,12 +20,6 @@ def adder(labels: np.ndarray, count: int) -> Matrix:
     """The matrix that adds up the elements of a vector by their labels."""
     size = len(labels)
     return Matrix.sparse(Interval(np.ones(size)), labels, np.arange(size), (count, size))
-
-
-def runs(starts: np.ndarray, ends: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-    """Every number from each start up to its end, and before that, which of them it belongs to."""
-    owner = np.repeat(np.arange(len(starts)), ends - starts)
-    return owner, np.arange(len(owner)) + (ends - np.cumsum(ends - starts))[owner]
 
 
 def with_constant(x: Interval, constant: float = 1.0) -> Interval:
