@@ -11,9 +11,9 @@ from typing import Any
 
 import numpy as np
 
-from intsens.arithmetic.exact import Exact, double_down, double_up, ratio_text, to_exact
+from intsens.arithmetic.exact import Exact, double_down, double_up, to_exact
 from intsens.arithmetic.interval import Interval
-from intsens.arithmetic.text import format_down, format_up
+from intsens.arithmetic.text import exact_text, format_down, format_up
 from intsens.errors import InputError
 
 
@@ -42,9 +42,8 @@ class Box:
         if len(names) != len(lower):
             raise InputError(f"the box has {len(lower)} coordinates and {len(names)} names")
         if len(set(names)) < len(names):
-            raise InputError(
-                f"the box has more than one coordinate named {Counter(names).most_common(1)[0][0]!r}"
-            )
+            repeated = Counter(names).most_common(1)[0][0]
+            raise InputError(f"the box has more than one coordinate named {repeated!r}")
         for name, lo, hi in zip(names, lower, upper, strict=True):
             if lo > hi or lo == math.inf or hi == -math.inf:
                 ends = f"at least {format_up(lo, 17)} and at most {format_down(hi, 17)}"
@@ -113,9 +112,7 @@ class Box:
         lo, hi = self._inner
         points = np.asarray(points, dtype=float)
         if points.shape[-1:] != lo.shape:
-            raise InputError(
-                f"the box has {len(self)} coordinates, and the points have the shape {points.shape}"
-            )
+            raise InputError(f"the box has {len(self)} coordinates, and the points the shape {points.shape}")
         narrow = np.flatnonzero(lo > hi)
         moved = np.fmin(np.fmax(points, lo), hi)  # NaN goes to the lower end
         moved[..., narrow] = 0.0
@@ -126,7 +123,7 @@ class Box:
         return snapped.replace((..., narrow), Interval(ends, precision=precision))
 
     def __repr__(self) -> str:
-        lower, upper = ([_exact_text(end) for end in side] for side in (self.lower, self.upper))
+        lower, upper = ([exact_text(end) for end in side] for side in (self.lower, self.upper))
         return f"Box({lower}, {upper}, names={list(self.names)})"
 
 
@@ -139,9 +136,7 @@ def _side_contains(a: Exact, b: Exact, lo: Exact, hi: Exact) -> bool:
 
 
 def _moved(end: Exact, amount: Exact) -> Exact:
-    return end if isinstance(end, float) else amount if isinstance(amount, float) else end + amount
-
-
-def _exact_text(end: Exact) -> str:
-    decimal = format_down(end, 60)
-    return decimal if decimal == format_up(end, 60) else ratio_text(end).removesuffix("/1")
+    """end + amount. Python would add a Fraction to ±∞ as a float, which can overflow."""
+    if isinstance(end, float):
+        return end
+    return amount if isinstance(amount, float) else end + amount

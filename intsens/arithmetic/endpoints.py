@@ -10,12 +10,12 @@ from flint import arb
 from intsens.arithmetic.arb.loops import each
 from intsens.arithmetic.arb.numbers import ball_bounds, float_down, float_up, fraction_down, fraction_up
 from intsens.arithmetic.environment import check_environment
-from intsens.arithmetic.exact import double_down, double_up, to_exact
+from intsens.arithmetic.exact import double_down, double_up, read_interval, to_exact
 from intsens.arithmetic.formulas import Ends
-from intsens.arithmetic.text import read_interval
 from intsens.errors import InputError, LimitError
 
 MAX_PRECISION = 65_536
+NUMBERS = frozenset({float, int, np.float64})  # each is a double, up to 2⁵³
 
 
 def checked_precision(precision: Any) -> int:
@@ -27,6 +27,29 @@ def checked_precision(precision: Any) -> int:
     return int(precision)
 
 
+def highest_precision(values: Any) -> int:
+    """That of the most precise Interval among the values or in their lists, and at least 53."""
+    precision = 53
+    for value in values:
+        if hasattr(value, "_precision"):
+            precision = max(precision, value._precision)
+        elif isinstance(value, list | tuple) and not NUMBERS.issuperset(map(type, value)):
+            precision = max(precision, highest_precision(value))
+    return precision
+
+
+def floats_down(ends: np.ndarray) -> np.ndarray:
+    """Arb endpoints rounded down to doubles."""
+    check_environment()
+    return each(float_down, ends).astype(float)
+
+
+def floats_up(ends: np.ndarray) -> np.ndarray:
+    """Arb endpoints rounded up to doubles."""
+    check_environment()
+    return each(float_up, ends).astype(float)
+
+
 def converted(lo: Any, hi: Any, source: int, target: int) -> Ends:
     """Endpoints of one precision as arrays of another, rounded outward."""
     if source == target or 53 < source < target:
@@ -36,14 +59,23 @@ def converted(lo: Any, hi: Any, source: int, target: int) -> Ends:
         low = each(arb, lo)
         return low, low if lo is hi else each(arb, hi)
     if target == 53:
-        return each(float_down, lo).astype(float), each(float_up, hi).astype(float)
+        return floats_down(lo), floats_up(hi)
     return each(lambda a, b: (ball_bounds(a, target)[0], ball_bounds(b, target)[1]), lo, hi, outputs=2)
+
+
+def read_only(end: Any) -> Any:
+    """Doubles as users get them: a NumPy scalar, or a view that can't be written to."""
+    if type(end) is float or not end.ndim:
+        return np.float64(end)
+    view = end.view()
+    view.setflags(write=False)
+    return view
 
 
 def enclose(value: Any, precision: int) -> Ends:
     """Arrays of the least intervals that hold each element. They may share memory with `value`.
 
-    An infinite float gives [∞, ∞] and, at precision 53, NaN gives NaN.
+    An infinite float gives [∞, ∞], and a float NaN gives NaN.
     """
     if hasattr(value, "_precision"):  # an Interval, perhaps inside a list
         return converted(value._lo, value._hi, value._precision, precision)
@@ -86,6 +118,8 @@ def _enclose_one(value: Any, precision: int) -> Ends:
     if isinstance(value, arb):
         lo, hi = ball_bounds(value, precision)
         return (float_down(lo), float_up(hi)) if precision == 53 else (lo, hi)
+    if isinstance(value, float | np.floating) and value != value:
+        return (math.nan if precision == 53 else arb.nan(),) * 2
     if hasattr(value, "_precision") and value.shape == ():
         return tuple(end.item() for end in enclose(value, precision))
     if hasattr(value, "_mpi_"):  # an mpmath.iv interval
@@ -118,20 +152,30 @@ def spanning(lower: Any, upper: Any, precision: int) -> Ends:
             raise InputError(f"the ends have the shapes {lo.shape} and {hi.shape}") from None
     _check_order(lo, hi)
     if rounded and np.any(close := (inner_lo > inner_hi) & (lo < hi)):  # rounding may have hidden their order
-        pairs = []
+        hidden = False
         with contextlib.suppress(InputError):  # ends that are intervals themselves may overlap
-            given = (np.broadcast_to(np.array(end, object), lo.shape)[close] for end in (lower, upper))
-            pairs = [(to_exact(a), to_exact(b)) for a, b in zip(*given, strict=True)]
-        if any(a > b for a, b in pairs):
+            hidden = not ordered_exactly(lower, upper, close).all()
+        if hidden:
             raise InputError("a lower end is above its upper end, by less than a rounding error")
     return lo, hi
+
+
+def ordered_exactly(lower: Any, upper: Any, where: np.ndarray) -> np.ndarray:
+    """Whether lower ≤ upper, with no rounding, for the numbers that a mask of their common shape picks."""
+    low, high = (np.broadcast_to(np.array(end, object), where.shape)[where] for end in (lower, upper))
+    return each(to_exact, low) <= each(to_exact, high)
+
+
+def has_members(lo: np.ndarray, hi: np.ndarray) -> Any:
+    """Whether some real number lies between each pair. False for NaN."""
+    return (lo <= hi) & (lo < math.inf) & (hi > -math.inf)
 
 
 def _check_order(lo: np.ndarray, hi: np.ndarray) -> None:
     """Raise unless each pair is an interval of real numbers, or (+∞, −∞) for the empty set."""
     if lo is hi and lo.dtype != object and np.isfinite(lo).all():
         return
-    valid = (lo <= hi) & (lo < math.inf) & (hi > -math.inf)
+    valid = has_members(lo, hi)
     if valid.all() or (valid := valid | ((lo == math.inf) & (hi == -math.inf))).all():
         return
     index = tuple(np.argwhere(~valid)[0].tolist())

@@ -1,4 +1,4 @@
-"""Numbers as the exact rationals that they denote, and those rationals rounded to doubles."""
+"""Numbers and interval literals as the exact rationals that they denote, and those rounded to doubles."""
 
 import math
 import numbers
@@ -23,6 +23,7 @@ MAX_HEXADECIMAL_EXPONENT = 4 * MAX_EXPONENT  # of two
 _DECIMAL = re.compile(r"([+-]?(?:\d+(?:\.\d*)?|\.\d+))(?:e([+-]?\d+))?", re.ASCII)
 _HEXADECIMAL = re.compile(r"([+-]?)0x(?=\.?[\da-f])([\da-f]*)(?:\.([\da-f]*))?(?:p([+-]?\d+))?", re.ASCII)
 _RATIO = re.compile(r"([+-]?\d+)\s*/\s*(\d+)", re.ASCII)
+_UNCERTAIN = re.compile(r"([+-]?(?=\.?\d)\d*(?:\.(\d*))?)\?(\d*|\?)([ud]?)(e[+-]?\d+)?", re.ASCII)
 _INFINITY = re.compile(r"[+-]?inf(?:inity)?")
 
 
@@ -69,11 +70,41 @@ def _integer(digits: str) -> int:
     return int(Decimal(digits))  # int() has a lower limit on digits than ours
 
 
-def ratio_text(value: Exact) -> str:
-    """p/q, or ±inf, as `to_exact` reads it."""
-    if isinstance(value, float):
-        return str(value)
-    return f"{Decimal(value.numerator)}/{Decimal(value.denominator)}"  # str(int) has a limit on digits
+def read_interval(text: str) -> tuple[Exact, Exact]:
+    """The exact ends of `[1, 2]`, `[1/3]`, `[0x1p-3,]`, `[empty]`, `[entire]`, `3.56?1` or a bare number.
+
+    These are the literals of IEEE 1788-2015, 9.7 and 12.11. The empty set is (+∞, −∞). A bare `inf` is
+    returned as it is, since it may be one end of an interval.
+    """
+    word = text.strip().lower()
+    if match := _UNCERTAIN.fullmatch(word):
+        return _uncertain(*match.groups(""))
+    if not word.startswith("["):
+        return (to_exact(text),) * 2
+    ends = [end.strip() for end in word[1:-1].split(",")]
+    if not word.endswith("]") or len(ends) > 2:
+        raise InputError(f"{reprlib.repr(text)} is not an interval such as [0.1, 0.2]")
+    if ends in ([""], ["empty"]):
+        return math.inf, -math.inf
+    if ends == ["entire"]:
+        return -math.inf, math.inf
+    lo, hi = to_exact(ends[0] or "-inf"), to_exact(ends[-1] or "inf")
+    if lo > hi:
+        raise InputError(f"the lower end of {reprlib.repr(text)} is above its upper end")
+    if lo == math.inf or hi == -math.inf:
+        raise InputError(f"{reprlib.repr(text)} holds no real number")
+    return lo, hi
+
+
+def _uncertain(number: str, decimals: str, radius: str, side: str, exponent: str) -> tuple[Exact, Exact]:
+    """m?r: the radius counts units in the last place of m. It is half a unit if absent, and ∞ if `?`."""
+    center = to_exact(number + exponent)
+    lo: Exact = -math.inf
+    hi: Exact = math.inf
+    if radius != "?":
+        reach = to_exact((radius or "0.5") + exponent) / 10 ** len(decimals)
+        lo, hi = center - reach, center + reach
+    return center if side == "u" else lo, center if side == "d" else hi
 
 
 def power(base: int, exponent: int) -> Fraction:

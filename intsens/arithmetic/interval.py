@@ -8,14 +8,13 @@ from typing import Any
 
 import numpy as np
 
-from intsens.arithmetic import text
+from intsens.arithmetic import endpoints, text
 from intsens.arithmetic.arb.loops import each
 from intsens.arithmetic.arb.numbers import negated
-from intsens.arithmetic.endpoints import checked_precision, enclose, members, spanning
+from intsens.arithmetic.endpoints import NUMBERS, enclose, highest_precision, members, read_only, spanning
 from intsens.arithmetic.environment import check_environment
 from intsens.arithmetic.operators import (
     KNOWN_UFUNCS,
-    NUMBERS,
     NotAFloatError,
     binary,
     is_operand,
@@ -29,6 +28,7 @@ from intsens.errors import InputError
 Axes = int | tuple[int, ...] | None
 
 _INF = math.inf
+_WOULD_ROUND = "this test would round its operand outward; to allow that, wrap it in Interval(...)"
 
 
 class Interval:
@@ -58,7 +58,7 @@ class Interval:
         ):
             self._lo, self._hi, self._precision = float(lo), float(hi), 53
             return
-        bits = _highest_precision((lo, hi)) if precision is None else checked_precision(precision)
+        bits = highest_precision((lo, hi)) if precision is None else endpoints.checked_precision(precision)
         low, high = members(lo, bits) if hi is lo else spanning(lo, hi, bits)
         own = Interval.unchecked(low, high, bits).map_ends(np.array, order="C")
         self._lo, self._hi, self._precision = own._lo, own._hi, bits
@@ -77,7 +77,7 @@ class Interval:
     @staticmethod
     def around(center: Any, radius: Any, *, precision: int | None = None) -> Interval:
         """An enclosure of center ± radius."""
-        bits = _highest_precision((center, radius)) if precision is None else precision
+        bits = highest_precision((center, radius)) if precision is None else precision
         below = Interval(-_INF, radius, precision=bits)
         if np.any((below._hi if isinstance(radius, Interval) else enclose(radius, bits)[0]) < 0):
             raise InputError("a radius can't be negative")
@@ -160,16 +160,12 @@ class Interval:
     @property
     def lo(self) -> Any:
         """The lower ends as read-only doubles, rounded down."""
-        return _read_only(
-            self._lo if self._precision == 53 else sibling("arrays.measures").floats_down(self._lo)
-        )
+        return read_only(self._lo if self._precision == 53 else endpoints.floats_down(self._lo))
 
     @property
     def hi(self) -> Any:
         """The upper ends as read-only doubles, rounded up."""
-        return _read_only(
-            self._hi if self._precision == 53 else sibling("arrays.measures").floats_up(self._hi)
-        )
+        return read_only(self._hi if self._precision == 53 else endpoints.floats_up(self._hi))
 
     @property
     def width(self) -> Any:
@@ -261,6 +257,8 @@ class Interval:
     def strictly_precedes(self, other: Any) -> Any:
         """Whether every member is below every member of the other."""
         x, y = common(self, other)
+        if not isinstance(other, Interval) and np.any(np.equal(x._hi, y._lo) & ~y.is_point):
+            raise InputError(_WOULD_ROUND)  # the tie may be the rounding's doing
         return np.less(x._hi, y._lo) | x.is_empty | y.is_empty
 
     def __eq__(self, other: object) -> Any:
@@ -364,41 +362,19 @@ class Interval:
     def __str__(self) -> str:
         return format(self)
 
-    __bool__ = refusal(
-        "an interval has no truth value; use x.is_empty, x.contains(0) or a test on x.lo or x.hi"
-    )
+    __bool__ = refusal("an interval has no truth value; use x.is_empty, x.contains(0), x.lo or x.hi")
     __float__ = __int__ = __complex__ = refusal("an interval is not one number; use x.lo, x.hi or x.mid")
-    __array__ = refusal(
-        "intervals can't become a plain array; use x.lo, x.hi or x.mid, or np.stack to join them"
-    )
+    __array__ = refusal("intervals are no plain array; use x.lo, x.hi or x.mid, or np.stack to join them")
     __setitem__ = refusal("intervals are immutable; use x.replace(index, values)")
     __lt__ = __le__ = __gt__ = __ge__ = refusal(
         "intervals have no order; compare x.lo or x.hi, or use x.precedes(y) or x.strictly_precedes(y)"
     )
 
 
-def _read_only(end: Any) -> Any:
-    if type(end) is float or not end.ndim:
-        return np.float64(end)
-    view = end.view()
-    view.setflags(write=False)
-    return view
-
-
-def _highest_precision(values: Any) -> int:
-    precision = 53
-    for value in values:
-        if isinstance(value, Interval):
-            precision = max(precision, value._precision)
-        elif isinstance(value, list | tuple) and not NUMBERS.issuperset(map(type, value)):
-            precision = max(precision, _highest_precision(value))
-    return precision
-
-
 def common(*values: Any) -> list[Interval]:
     """Operands as Intervals of their highest precision. Those made of arrays may share their memory."""
     check_environment()
-    precision = _highest_precision(values)
+    precision = highest_precision(values)
     return [_operand(value, precision) for value in values]
 
 
@@ -406,7 +382,7 @@ def _as_sets(x: Interval, other: Any) -> list[Interval]:
     """`common`, for a test that could pass wrongly if the other operand were rounded outward."""
     pair = common(x, other)
     if not isinstance(other, Interval) and not pair[1].is_point.all():
-        raise InputError("this test would round its operand outward; to allow that, wrap it in Interval(...)")
+        raise InputError(_WOULD_ROUND)
     return pair
 
 

@@ -14,6 +14,7 @@ import numpy as np
 from flint import arb
 
 from intsens.arithmetic.arb import loops as arb_loops
+from intsens.arithmetic.endpoints import NUMBERS
 from intsens.arithmetic.environment import check_environment
 from intsens.errors import UnsupportedError
 
@@ -21,7 +22,6 @@ if TYPE_CHECKING:
     from intsens.arithmetic.interval import Interval
 
 _OPERANDS = (float, int, np.ndarray, np.generic, list, tuple, str, Fraction, Decimal, arb)
-NUMBERS = frozenset({float, int, np.float64})  # each is a double, up to 2⁵³
 KNOWN_UFUNCS: dict[np.ufunc, Callable[..., Any]] = {}  # those already looked up, to skip the search
 _new = object.__new__
 
@@ -107,7 +107,8 @@ def unrounded(base: Any) -> Any:
     """The base that the user wrote, for a `__rpow__` to call.
 
     Before Python 3.13, `Fraction.__pow__` doesn't decline an exponent of unknown type. It rounds itself to
-    a float and tries again, so the exact base is left only in its frame.
+    a float and tries again, so the exact base is left only in its frame. Nothing else tells that float from
+    one that the user wrote: without this, `Fraction(1, 3) ** x` would miss the truth.
     """
     caller, code = sys._getframe(1).f_back, Fraction.__pow__.__code__
     return caller.f_locals[code.co_varnames[0]] if caller and caller.f_code is code else base

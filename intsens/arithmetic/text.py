@@ -1,9 +1,8 @@
-"""Interval literals, read exactly (IEEE 1788-2015, 9.7 and 12.11), and digits rounded in one direction."""
+"""Numbers and intervals as text: exact, or with digits rounded in one direction."""
 
 import decimal
 import math
 import re
-import reprlib
 from collections.abc import Callable
 from decimal import ROUND_CEILING, ROUND_FLOOR, Decimal
 from fractions import Fraction
@@ -17,48 +16,11 @@ from intsens.arithmetic.environment import check_environment
 from intsens.arithmetic.exact import MAX_DIGITS, MAX_HEXADECIMAL_EXPONENT, Exact, to_exact
 from intsens.errors import InputError, LimitError
 
-_UNCERTAIN = re.compile(r"([+-]?(?=\.?\d)\d*(?:\.(\d*))?)\?(\d*|\?)([ud]?)(e[+-]?\d+)?", re.ASCII)
 _SPEC = re.compile(
     r"(?P<align>.?[<>^])?(?P<sign>[-+ ]?)(?P<width>[1-9]\d{0,3})?"
     r"(?:\.(?P<digits>\d{1,4}))?(?P<kind>[eEfFgG%]?)"
 )
 _PRINTABLE = 1 << 16  # Arb's exponents have no limit; digits are worked out within 2^±this
-
-
-def read_interval(text: str) -> tuple[Exact, Exact]:
-    """The exact ends of `[1, 2]`, `[1/3]`, `[0x1p-3,]`, `[empty]`, `[entire]`, `3.56?1` or a bare number.
-
-    The empty set is (+∞, −∞). A bare `inf` is returned as it is, since it may be one end of an interval.
-    """
-    word = text.strip().lower()
-    if match := _UNCERTAIN.fullmatch(word):
-        return _uncertain(*match.groups(""))
-    if not word.startswith("["):
-        return (to_exact(text),) * 2
-    ends = [end.strip() for end in word[1:-1].split(",")]
-    if not word.endswith("]") or len(ends) > 2:
-        raise InputError(f"{reprlib.repr(text)} is not an interval such as [0.1, 0.2]")
-    if ends in ([""], ["empty"]):
-        return math.inf, -math.inf
-    if ends == ["entire"]:
-        return -math.inf, math.inf
-    lo, hi = to_exact(ends[0] or "-inf"), to_exact(ends[-1] or "inf")
-    if lo > hi:
-        raise InputError(f"the lower end of {reprlib.repr(text)} is above its upper end")
-    if lo == math.inf or hi == -math.inf:
-        raise InputError(f"{reprlib.repr(text)} holds no real number")
-    return lo, hi
-
-
-def _uncertain(number: str, decimals: str, radius: str, side: str, exponent: str) -> tuple[Exact, Exact]:
-    """m?r: the radius counts units in the last place of m. It is half a unit if absent, and ∞ if `?`."""
-    center = to_exact(number + exponent)
-    lo: Exact = -math.inf
-    hi: Exact = math.inf
-    if radius != "?":
-        reach = to_exact((radius or "0.5") + exponent) / 10 ** len(decimals)
-        lo, hi = center - reach, center + reach
-    return center if side == "u" else lo, center if side == "d" else hi
 
 
 def format_down(number: Any, digits: int = 6) -> str:
@@ -69,6 +31,19 @@ def format_down(number: Any, digits: int = 6) -> str:
 def format_up(number: Any, digits: int = 6) -> str:
     """A number rounded up to this many significant digits."""
     return _directed(number, ROUND_CEILING, digits, "g")
+
+
+def ratio_text(value: Exact) -> str:
+    """p/q, or ±inf, as `to_exact` reads it."""
+    if isinstance(value, float):
+        return str(value)
+    return f"{Decimal(value.numerator)}/{Decimal(value.denominator)}"  # str(int) has a limit on digits
+
+
+def exact_text(value: Exact, digits: int = 60) -> str:
+    """A decimal if one of this many significant digits is exact, or else p/q."""
+    below = format_down(value, digits)
+    return below if below == format_up(value, digits) else ratio_text(value).removesuffix("/1")
 
 
 def _printable(number: Any, rounding: str) -> Exact:

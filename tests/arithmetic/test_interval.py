@@ -24,6 +24,7 @@ both_kinds = pytest.mark.parametrize("precision", [53, 80])
         (([0, 2], [1, 1]), "index 1"),
         ((math.nan,), "NaN"),
         (([0.0, math.nan], 1), "NaN"),
+        ((np.array([Fraction(1), math.nan]),), "NaN .at index 1"),
         ((INF,), "not a real number"),
         (([1, 2], [1, 2, 3]), "shapes"),
         (([[1], [1, 2]],), "one length"),
@@ -84,6 +85,8 @@ def test_membership_and_order_are_exact(precision):
     tiny = Fraction(1, 10**40)
     assert x.contains([0.1, "0.1", Fraction(1, 2) - tiny, Fraction(1, 2) + tiny]).tolist() == [1, 0, 1, 0]
     assert not Interval.entire(precision=precision).contains([INF, -INF, math.nan]).any()
+    mixed = np.array([math.nan, np.float32("nan"), INF, Fraction(1, 4)], object)
+    assert x.contains(mixed).tolist() == [False, False, False, True]
     assert Interval.entire(precision=precision).contains(10**400)
     assert 0.25 in x and Interval(0.2, 0.3) in x and Interval(0, 0.3) not in x
     assert x.precedes(0.5) and not x.strictly_precedes(0.5) and not x.precedes(Fraction(1, 2) - tiny)
@@ -218,12 +221,15 @@ def test_a_fraction_is_not_rounded_before_it_is_raised_to_an_interval(precision)
     assert 0.1**one == 0.1
 
 
-def test_no_test_of_sets_passes_because_its_operand_was_rounded():
+def test_no_test_of_sets_is_decided_by_rounding_its_operand():
+    assert Interval(0.3).strictly_precedes(Fraction(1, 3))
     assert Interval(0.1).subset(0.1) and Interval(0.1).subset(Interval("[0, 0.1]"))
     for attempt in (
         lambda: Interval(0.1).subset("[0, 0.1]"),  # the double is above one tenth
         lambda: Interval(2**60).subset(2**60 + 1),
         lambda: Interval("1/3") == Fraction(1, 3),
+        lambda: np.array_equal(Interval("1/3"), Fraction(1, 3)),
+        lambda: Interval(1 / 3).strictly_precedes(Fraction(1, 3)),  # it does, but not its enclosure
     ):
         with pytest.raises(InputError, match="wrap it"):
             attempt()

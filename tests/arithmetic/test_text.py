@@ -11,8 +11,8 @@ import pytest
 from flint import arb
 
 from intsens import InputError, Interval, LimitError
-from intsens.arithmetic import to_exact
-from intsens.arithmetic.text import format_down, format_up, read_interval
+from intsens.arithmetic.exact import read_interval, to_exact
+from intsens.arithmetic.text import format_down, format_up
 from tests.arithmetic.oracle import EMPTY, INF, MAX, doubles, ends, intervals, outward
 
 LITERALS = {

@@ -8,7 +8,7 @@ import numpy as np
 from flint import arb
 
 from intsens.arithmetic.arb.loops import each
-from intsens.arithmetic.arb.numbers import ZERO, float_down, float_up, to_fraction, working_precision
+from intsens.arithmetic.arb.numbers import ZERO, to_fraction, working_precision
 from intsens.arithmetic.environment import check_environment
 from intsens.arithmetic.exact import Exact, to_exact
 from intsens.arithmetic.formulas import Ends
@@ -16,18 +16,6 @@ from intsens.arithmetic.interval import Interval
 from intsens.arithmetic.operators import sibling
 
 _LARGEST = sys.float_info.max
-
-
-def floats_down(ends: np.ndarray) -> np.ndarray:
-    """Arb endpoints rounded down to doubles."""
-    check_environment()
-    return each(float_down, ends).astype(float)
-
-
-def floats_up(ends: np.ndarray) -> np.ndarray:
-    """Arb endpoints rounded up to doubles."""
-    check_environment()
-    return each(float_up, ends).astype(float)
 
 
 def _measured(name: str, x: Interval) -> Ends:

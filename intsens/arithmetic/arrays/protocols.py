@@ -155,8 +155,8 @@ def _broadcast_arrays(*arrays: Any) -> tuple[Interval, ...]:
 
 
 def _array_equal(x: Any, y: Any) -> bool:
-    x, y = common(x, y)
-    return x.shape == y.shape and bool(np.all(x == y))
+    first, second = common(x, y)
+    return first.shape == second.shape and bool(np.all(x == y))  # as given, so that `==` refuses to round
 
 
 def _diff(x: Interval, *, axis: int = -1) -> Interval:

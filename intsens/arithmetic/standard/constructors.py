@@ -1,15 +1,12 @@
 """Constants and constructors (10.5.2, 12.12.7), and the operations on decorations (11.5)."""
 
 import reprlib
-from math import inf
 from typing import Any
 
 import numpy as np
 
-from intsens.arithmetic.arb.loops import each
-from intsens.arithmetic.endpoints import checked_precision, enclose
+from intsens.arithmetic.endpoints import checked_precision, enclose, has_members, ordered_exactly
 from intsens.arithmetic.environment import check_environment
-from intsens.arithmetic.exact import to_exact
 from intsens.arithmetic.interval import Interval
 from intsens.arithmetic.standard.decorated import DecoratedInterval, decorate
 from intsens.arithmetic.standard.decorations import COM, ILL, codes
@@ -36,10 +33,9 @@ def nums_to_interval(lo: Any, hi: Any, *, decorated: bool = False, precision: in
     check_environment()
     precision = checked_precision(precision)
     below, above_lo, below_hi, above = np.broadcast_arrays(*enclose(lo, precision), *enclose(hi, precision))
-    valid = np.array((below <= above) & (below < inf) & (above > -inf))
+    valid = np.array(has_members(below, above))
     if (close := valid & (above_lo > below_hi)).any():  # rounding hid their order
-        exact = [each(to_exact, np.broadcast_to(np.array(v, object), close.shape)[close]) for v in (lo, hi)]
-        valid[close] = exact[0] <= exact[1]
+        valid[close] = ordered_exactly(lo, hi, close)
     if not valid.all():
         signal(UndefinedOperation, "the ends of an interval need lo ≤ hi, lo < ∞ and hi > −∞")
     none = Interval.empty(precision=precision)

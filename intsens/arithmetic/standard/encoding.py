@@ -4,6 +4,7 @@ from typing import Any, Literal
 
 import numpy as np
 
+from intsens.arithmetic.endpoints import has_members
 from intsens.arithmetic.environment import check_environment
 from intsens.arithmetic.interval import Interval
 from intsens.arithmetic.standard import numeric
@@ -43,15 +44,14 @@ def bytes_to_interval(data: bytes, *, decorated: bool = False, byteorder: ByteOr
         raise InputError(f"{size} bytes are not a whole number of intervals of {record.itemsize} bytes")
     records = np.frombuffer(data, record)
     lo, hi = records["inf"].astype(float), records["sup"].astype(float)
-    valid = (lo <= hi) & (lo < np.inf) & (hi > -np.inf) | (lo == np.inf) & (hi == -np.inf)
+    valid = has_members(lo, hi) | ((lo == np.inf) & (hi == -np.inf))
     valid &= ((lo != 0) | np.signbit(lo)) & ((hi != 0) | ~np.signbit(hi))  # zero is (−0, +0)
     nai = np.False_
     if decorated:
         codes = records["decoration"]
         nai = np.isnan(lo) & np.isnan(hi) & (codes == ILL)
-        valid &= (
-            np.isin(codes, list(NAMES)) & (codes > ILL) & (codes <= strongest(Interval.unchecked(lo, hi)))
-        )
+        most = strongest(Interval.unchecked(lo, hi))
+        valid &= np.isin(codes, list(NAMES)) & (codes > ILL) & (codes <= most)
     if not (valid | nai).all():
         signal(InvalidOperand, f"the bytes of element {np.argmin(valid | nai)} encode no interval")
     x = Interval.unchecked(np.where(valid, lo, np.inf), np.where(valid, hi, -np.inf))

@@ -9,10 +9,10 @@ from typing import Any
 
 from flint import arb
 
-from intsens.arithmetic.exact import Exact, ratio_text
+from intsens.arithmetic.exact import Exact, read_interval
 from intsens.arithmetic.interval import Interval
 from intsens.arithmetic.standard.decorations import CODES, COM, DAC, ILL, NAMES, TRV
-from intsens.arithmetic.text import format_down, format_up, read_interval
+from intsens.arithmetic.text import format_down, format_up, ratio_text
 from intsens.errors import InputError
 
 _NAI = re.compile(r"\s*\[\s*nai\s*\]\s*", re.IGNORECASE | re.ASCII)
