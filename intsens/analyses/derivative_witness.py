@@ -11,7 +11,7 @@ from intsens.arithmetic import Interval
 from intsens.errors import InputError, UnsupportedError
 from intsens.formats.text import finite
 from intsens.network import Activation, Hinge, Network, Sigmoid, Sum
-from intsens.network.training import checked_index
+from intsens.network.gradients import checked_index
 
 _BITS_PER_STEP = 8  # the least that a step of refinement is expected to gain
 

@@ -9,7 +9,7 @@ from intsens.analyses.questions import checked_box, ends_of, range_result
 from intsens.analyses.results import Range
 from intsens.arithmetic import Box, Interval
 from intsens.network import Network
-from intsens.network.training import parameter_gradients
+from intsens.network.gradients import parameter_gradients
 from intsens.propagation import derived
 from intsens.propagation.relaxation import relax
 from intsens.search import Problem, Search, SearchOptions, TwoSided

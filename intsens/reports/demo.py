@@ -20,7 +20,8 @@ from intsens.arithmetic import Box, Interval
 from intsens.formats import model_bytes
 from intsens.formats.files import write_atomically
 from intsens.network import Network
-from intsens.network.training import fit, recovered_derivative, training_gradients
+from intsens.network.gradients import recovered_derivative, training_gradients
+from intsens.network.training import fit
 from intsens.reports.display.layout import Section, Table, about, as_text, down, span, up
 from intsens.reports.plots import curves
 from intsens.reports.report import Report, report
