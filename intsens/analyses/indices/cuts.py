@@ -65,6 +65,10 @@ class Cuts:
     def sizes(self) -> np.ndarray:
         return np.diff(self.starts)
 
+    @cached_property
+    def first_slots(self) -> np.ndarray:
+        return self.slots[self.starts[:-1]]
+
     def check_size(self, rows: int, pinching: bool) -> None:
         check_limit(rows * len(self) * (self.slices if pinching else 1), MAX_INDICES, "values in one result")
 

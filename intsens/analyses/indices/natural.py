@@ -14,7 +14,7 @@ from intsens.analyses.indices.estimate import Estimate, Question, is_positive, s
 from intsens.analyses.indices.slopes import LayerSlopes
 from intsens.arithmetic import Interval
 from intsens.arithmetic.twin import Twin
-from intsens.propagation.arrays import concatenate, where
+from intsens.propagation.arrays import batches, concatenate, where
 from intsens.propagation.indices.narrowing import Narrowing
 from intsens.propagation.indices.natural import NaturalSweep, natural_values
 from intsens.propagation.indices.wiring import Wiring
@@ -50,7 +50,7 @@ class NaturalIndices:
         job = _Job(wiring, cuts, question.pinching, self.search.rtol * scale, self.search.atol * scale)
         self.workers = Workers(self.search.executor, job)
         # Cuts go in the order of their neurons, so that those which share slopes share a task.
-        home, entry = (part[cuts.slots[cuts.starts[:-1]]] for part in wiring.places)
+        home, entry = (part[cuts.first_slots] for part in wiring.places)
         neuron = np.zeros(len(cuts), dtype=int)
         for value, layer in wiring.layers.items():
             own = (home == value) & (entry >= 0)
@@ -60,7 +60,7 @@ class NaturalIndices:
         costs = np.where(direct, max(wiring.sizes), wiring.sizes[-1])[order]
         self.chunks = np.split(order, np.flatnonzero(np.diff(np.cumsum(costs) // _VALUES)) + 1)
         self.back = np.argsort(order)
-        self.points_in_task = max(1, _VALUES // 16 // int(costs.sum()))
+        self.points_in_task = _VALUES // 8 // int(costs.sum())
 
     def _until(self) -> float:
         """When refinement must end, on the wall clock, which is the one that other machines share."""
@@ -69,16 +69,15 @@ class NaturalIndices:
         return time.time() + self.search.deadline - time.monotonic()
 
     def __call__(self, x: Interval) -> Estimate:
-        values, step = natural_values(self.wiring, x), self.points_in_task
-        blocks = [[value[start : start + step] for value in values] for start in range(0, len(x), step)]
-        tasks, count = list(product(blocks, self.chunks)), len(self.chunks)
+        values = natural_values(self.wiring, x)
+        blocks = [[value[part] for value in values] for part in batches(len(x), self.points_in_task)]
+        tasks = list(product(blocks, self.chunks))
         found: list[Any] = []
-        wave = _WAVE if self.search.executor is None else len(tasks)
-        for start in range(0, len(tasks), wave):
-            found += self.workers.map(_task, [(*task, self._until()) for task in tasks[start : start + wave]])
+        for wave in batches(len(tasks), _WAVE if self.search.executor is None else len(tasks)):
+            found += self.workers.map(_task, [(*task, self._until()) for task in tasks[wave]])
 
         def joined(field: int) -> Interval:
-            rows = [found[start : start + count] for start in range(0, len(found), count)]
+            rows = [found[row] for row in batches(len(found), len(self.chunks))]
             whole = concatenate([concatenate([part[field] for part in row], 2) for row in rows])
             return whole[:, :, self.back]
 
@@ -92,27 +91,30 @@ def _task(job: _Job, values: list[Twin], chosen: np.ndarray, until: float) -> Es
     at, cut = np.arange(len(width)).repeat(len(chosen)), np.tile(chosen, len(width))
     if job.pinching:
         widths = concatenate(list(_sliced(sweep, cuts, at, cut)), axis=1)
-        return Estimate.of_slices(
-            widths.reshape(cuts.slices, len(width), len(chosen), -1).transpose(1, 3, 2, 0), width, True
-        )
+        widths = widths.reshape(cuts.slices, len(width), len(chosen), -1)
+        return Estimate.of_slices(widths.transpose(1, 3, 2, 0), width, True)
 
     # What rounding leaves of the whole width, no refinement can remove from a drop in it.
-    floor = np.where(is_positive(width), 0.9 * job.atol * width.lo + 4 * width.width, np.inf)
+    noise = np.maximum(width.width, width.hi * 2.0 ** (1 - width.precision))
+    floor = np.where(is_positive(width), 0.9 * job.atol * width.lo + 4 * noise, np.inf)
 
     def misses(drops: Interval, at: np.ndarray) -> np.ndarray:
         with np.errstate(all="ignore"):
             missed = (drops.width > 0.9 * job.rtol * drops.lo + floor[at]).any(axis=1)
         return missed & (time.time() < until)
 
-    home, entry = (part[cuts.slots[cuts.starts[cut]]] for part in job.wiring.places)
+    slots = cuts.first_slots[cut]
+    home, entry = (part[slots] for part in job.wiring.places)
     home = np.where(cuts.sizes[cut] > 1, -1, home)
+    # A variable with no home changes nothing, and any other drop lies between 0 and the whole width.
     drops = where((home == 0)[:, None], 0.0, width[at] | 0.0)
     for value in np.unique(home[home > 0]) if width.is_bounded.all() else ():
         slopes = LayerSlopes(sweep, job.narrowing, cuts, value)
         if len(own := np.flatnonzero((home == value) & (entry >= 0))):
             drops = drops.replace(own, slopes.of_own(at[own], entry[own], misses, refine=job.rtol > 1e-9))
         if len(own := np.flatnonzero((home == value) & (entry < 0))):
-            drops = drops.replace(own, slopes.of_shared(at[own], cuts.slots[cuts.starts[cut[own]]]))
+            drops = drops.replace(own, slopes.of_shared(at[own], slots[own]))
+    # The rest are swept slice by slice. Only those that have slopes to fall back on may be cut short.
     missed, means = np.flatnonzero(misses(drops, at) | (home < 0)), []
     for widths in _sliced(sweep, cuts, at[missed], cut[missed]):
         means.append(widths.mean(0))
@@ -128,11 +130,8 @@ def _sliced(sweep: NaturalSweep, cuts: Cuts, at: np.ndarray, cut: np.ndarray) ->
     """The width over every slice, (slices, items, outputs), for a few items at a time."""
     wiring = sweep.wiring
     size = max(*wiring.sizes[min(wiring.layers, default=0) :], int(cuts.sizes[cut].max(initial=0)))
-    step, at_once = max(1, _NUMBERS // (size * cuts.slices)), max(1, _NUMBERS // size)
-    for start in range(0, len(at), step):
-        owner, slots = cuts.members(cut[start : start + step])
-        parts = [slice(first, first + at_once) for first in range(0, cuts.slices, at_once)]
-        own = at[start : start + step]
-        yield concatenate(
-            [sweep.sliced(own, owner, slots, cuts.of_places(wiring.box, slots, part)) for part in parts]
-        )
+    parts = batches(cuts.slices, _NUMBERS // size)
+    for items in batches(len(at), _NUMBERS // (size * cuts.slices)):
+        owner, slots = cuts.members(cut[items])
+        slices = (cuts.of_places(wiring.box, slots, part) for part in parts)
+        yield concatenate([sweep.sliced(at[items], owner, slots, each) for each in slices])

@@ -12,11 +12,12 @@ import numpy as np
 from intsens.analyses.indices.cuts import Cuts
 from intsens.arithmetic import Interval
 from intsens.arithmetic.twin import Twin
-from intsens.network import Activation
-from intsens.propagation.arrays import concatenate, stack
+from intsens.network import Activation, Hinge
+from intsens.propagation.arrays import batches, concatenate, stack
 from intsens.propagation.indices.narrowing import (
     Inward,
     Narrowing,
+    mean_through_hinge,
     region,
     through_activation,
     through_product,
@@ -26,7 +27,8 @@ from intsens.propagation.indices.wiring import adder, with_constant
 
 Misses = Callable[[Interval, np.ndarray], np.ndarray]  # from drops (items, outputs) and their points
 
-_GRIDS = (2, 4, 8, 16, 32, 64, 128, 256, 1024)
+_CELLS = 1024  # along each of a neuron's two ends, at the finest
+_GRIDS = (2, 4, 8, 16, 32, 64, 128, 256, _CELLS)
 _NUMBERS = 2**16  # in an array, at a time
 
 
@@ -46,19 +48,19 @@ class LayerSlopes:
         op = steps[readers[0] - 1].op if len(readers) == 1 else None
         self.activation = op if isinstance(op, Activation) and not np.ndim(getattr(op, "kink", 0)) else None
         self.site = readers[0] if self.activation else value
-        self.rows_at_once = max(1, _NUMBERS // max(sweep.wiring.sizes[value:]))
+        self.rows_at_once = _NUMBERS // max(sweep.wiring.sizes[value:])
 
     def of_shared(self, at: np.ndarray, slots: np.ndarray) -> Interval:
         """Variables that each serve many neurons, as in a convolution. Slopes are in their own two ends."""
-        return concatenate([self._of_shared(at[part], slots[part]) for part in self._batches(len(at))])
+        parts = batches(len(at), self.rows_at_once)
+        return concatenate([self._of_shared(at[part], slots[part]) for part in parts])
 
     def _of_shared(self, at: np.ndarray, slots: np.ndarray) -> Interval:
         layer, sides = self.layer, self.sweep.wiring.box[slots]
         owner, entry = layer.entries_of(slots)
         outer, unit = sides.outer[owner], Interval(np.eye(2)[..., None], precision=self.precision)
-        terms = through_product(
-            self.inputs[at[owner], layer.columns[entry]], Twin(outer, outer), Inward(*unit)
-        )
+        x = self.inputs[at[owner], layer.columns[entry]]
+        terms = through_product(x, Twin(outer, outer), Inward(*unit))
         total = adder(owner * layer.shape[0] + layer.rows[entry], len(at) * layer.shape[0])
         seed = Inward(*(total.apply(part).reshape(2, len(at), -1) for part in terms))
         mean = self.cuts.mean_move(sides)
@@ -67,22 +69,17 @@ class LayerSlopes:
 
     def of_own(self, at: np.ndarray, entries: np.ndarray, misses: Misses, refine: bool) -> Interval:
         """Variables that each have one entry. Cells are tried only with `refine`."""
-        layer, weights = self.layer, self.layer.weights[entries]
-        neurons, mean = layer.rows[entries], self.cuts.mean_move(weights)
+        layer, neurons = self.layer, self.layer.rows[entries]
         x, z = self.inputs[at, layer.columns[entries]], self.sweep.values[self.value][at, neurons]
-        # Both moves are linear in the weight's, so the mean over the slices passes through them.
-        move = through_product(x, Twin(weights.outer, weights.outer), Inward(mean, mean))
-        if self.activation:
-            move = through_activation(self.activation, region(z, Inward(move.rise * 2, move.fall * 2)), move)
+        move, farthest = self._mean_moves(layer.weights[entries], x, z)
         sites, site = np.unique(at * layer.shape[0] + neurons, return_inverse=True)
-        reach = np.array([_greatest((part * 2).hi, site, len(sites)) for part in move])
+        reach = np.array([_greatest(part.hi, site, len(sites)) for part in farthest])
         slopes = self._expansions(sites, None, reach)
         drops = slopes[0][site] * move.rise[:, None] + slopes[1][site] * move.fall[:, None]
 
-        missed = np.flatnonzero(misses(drops, at))
-        step, found = max(1, 16 * _NUMBERS // self.cuts.parts), []
-        for own in (missed[start : start + step] for start in range(0, len(missed), step)):
-            moves = self._slice_moves(entries[own], x[own], z[own], at[own], neurons[own])
+        missed, found = np.flatnonzero(misses(drops, at)), []
+        for own in (missed[part] for part in batches(len(missed), 16 * _NUMBERS // self.cuts.parts)):
+            moves = self._slice_moves(entries[own], x[own], z[own], at[own])
             better = (slopes[:, site[own]] * moves.mean(-1)[..., None]).sum(0) & drops[own]
             left = np.arange(len(own))
             for grid in _GRIDS if refine else ():
@@ -94,17 +91,32 @@ class LayerSlopes:
             found.append(better)
         return drops.replace(missed, concatenate(found)) if found else drops
 
-    def _slice_moves(
-        self, entries: np.ndarray, x: Twin, z: Twin, at: np.ndarray, neurons: np.ndarray
-    ) -> Interval:
+    def _mean_moves(self, weights: Twin, x: Twin, z: Twin) -> tuple[Inward, Inward]:
+        """How far each weight's slices move its neuron's ends inward: on average, and at most."""
+        # Each move is a slope times the weight's own, so the mean over the slices passes through it.
+        mean, outer, activation = self.cuts.mean_move(weights), weights.outer, self.activation
+        summed = through_product(x, Twin(outer, outer), Inward(mean, mean))
+        move = through_activation(activation, region(z, summed.doubled()), summed) if activation else summed
+        if not isinstance(activation, Hinge) or activation.slopes[0] < 0:
+            return move, move.doubled()
+        # Where x has one sign, each end of z follows one end of the weight, whose moves are evenly spaced.
+        one_sign = (x.lo.lo >= 0) | (x.hi.hi <= 0)
+        own = np.flatnonzero(one_sign & (z.lo.lo <= activation.kink) & (z.hi.hi >= activation.kink))
+        if not len(own):
+            return move, move.doubled()
+        bent = mean_through_hinge(activation, z[own], Inward(*(end[own] for end in summed)), self.cuts.parts)
+        better = (old.replace(own, old[own] & new) for old, new in zip(move, bent, strict=True))
+        return Inward(*better), move.doubled()
+
+    def _slice_moves(self, entries: np.ndarray, x: Twin, z: Twin, at: np.ndarray) -> Interval:
         """How far each slice moves its neuron's ends inward, (2, items, slices)."""
-        moves, step = [], max(1, _NUMBERS // self.cuts.parts)
-        for own in (slice(start, start + step) for start in range(0, len(at), step)):
+        moves = []
+        for own in batches(len(at), _NUMBERS // self.cuts.parts):
             old = self.layer.weights[entries[own]] * x[own]
             new = self.cuts.of_places(self.layer.weights, entries[own]) * x[own]
             moved = new + Twin(z.lo[own] - old.lo, z.hi[own] - old.hi)
             moved = activate(self.activation, moved) if self.activation else moved
-            before = self.sweep.values[self.site][at[own], neurons[own]]
+            before = self.sweep.values[self.site][at[own], self.layer.rows[entries[own]]]
             moves.append(stack([(moved.lo - before.lo).T, (before.hi - moved.hi).T]).maximum(0.0))
         return concatenate(moves, axis=1)
 
@@ -115,20 +127,19 @@ class LayerSlopes:
         """
         parts, lo, hi = self.cuts.parts, moves.lo, moves.hi
         with np.errstate(all="ignore"):
-            place = np.clip(np.nan_to_num(lo / sides[..., None]), 0, 1023).astype(int)
-        keys = ((sites[:, None] * 1024 + place[0]) * 1024 + place[1]).ravel()
+            place = np.clip(np.nan_to_num(lo / sides[..., None]), 0, _CELLS - 1).astype(int)
+        keys = ((sites[:, None] * _CELLS + place[0]) * _CELLS + place[1]).ravel()
         is_first = (keys != np.roll(keys, 1)) | (np.arange(len(keys)) % parts == 0)
         firsts = np.flatnonzero(is_first)  # of each run of one item's slices in one cell
         cells, cell = np.unique(keys[firsts], return_inverse=True)
-        corner, far = (
-            sign
-            * np.array(
-                [_greatest(np.maximum.reduceat(sign * e.ravel(), firsts), cell, len(cells)) for e in end]
-            )
-            for sign, end in ((-1, lo), (1, hi))
-        )
+
+        def greatest(ends: np.ndarray) -> np.ndarray:
+            by_run = np.maximum.reduceat(ends.reshape(2, -1), firsts, axis=1)
+            return np.array([_greatest(each, cell, len(cells)) for each in by_run])
+
+        corner, far = -greatest(-lo), greatest(hi)
         reach = (Interval(corner, far, precision=self.precision) - corner).hi
-        *slopes, at_corner = self._expansions(cells >> 20, corner, reach)
+        *slopes, at_corner = self._expansions(cells // _CELLS**2, corner, reach)
         counts = np.diff(firsts, append=len(keys))
         beyond = adder(np.cumsum(is_first) - 1, len(firsts)).apply(moves.reshape(2, -1))
         beyond = (beyond - Interval(corner[:, cell], precision=self.precision) * counts)[..., None]
@@ -138,7 +149,7 @@ class LayerSlopes:
     def _expansions(self, sites: np.ndarray, corner: np.ndarray | None, reach: np.ndarray) -> Interval:
         """The slopes in each site's two ends, (2, sites, outputs). From a corner, also the drop there."""
         found, size = [], self.layer.shape[0]
-        for part in self._batches(len(sites)):
+        for part in batches(len(sites), self.rows_at_once):
             at, neurons = np.divmod(sites[part], size)
             mark = np.arange(size) == neurons[:, None]
             seed = Inward(*Interval(np.eye(2)[..., None, None] * mark, precision=self.precision))
@@ -150,9 +161,6 @@ class LayerSlopes:
             amounts = Interval(0, reach[:, part], precision=self.precision)
             found.append(stack([*self.narrowing(state, self.site, seed, amounts, neurons), *drop]))
         return concatenate(found, axis=1)
-
-    def _batches(self, count: int) -> list[slice]:
-        return [slice(start, start + self.rows_at_once) for start in range(0, count, self.rows_at_once)]
 
 
 def _greatest(values: np.ndarray, labels: np.ndarray, count: int) -> np.ndarray:

@@ -14,9 +14,11 @@ import numpy as np
 from intsens.arithmetic import Interval, Matrix
 from intsens.arithmetic.fusion.formula import fused, point
 from intsens.arithmetic.twin import Twin
-from intsens.network import Activation
-from intsens.propagation.arrays import stack, where
+from intsens.network import Activation, Hinge
+from intsens.propagation.arrays import batches, stack, where
 from intsens.propagation.indices.wiring import Layer, Wiring, adder, signed_parts, with_constant
+
+_TERMS = 2**16  # that are multiplied at a time
 
 
 class Inward(NamedTuple):
@@ -27,6 +29,9 @@ class Inward(NamedTuple):
 
     def plus(self, other: "Inward") -> "Inward":
         return Inward(self.rise + other.rise, self.fall + other.fall)
+
+    def doubled(self) -> "Inward":
+        return Inward(self.rise * 2, self.fall * 2)
 
 
 def region(state: Twin, most: Inward) -> Twin:
@@ -60,6 +65,38 @@ def through_activation(activation: Activation, z: Twin, move: Inward) -> Inward:
     )
 
 
+def mean_through_hinge(hinge: Hinge, z: Twin, mean: Inward, count: int) -> Inward:
+    """The mean move of φ's ends, where each end of z makes `count` evenly spaced moves from 0, with `mean`.
+
+    φ never falls. A move has the near side's slope, and its part past the kink has the far side's.
+    """
+    left, right = (Interval(slope, precision=z.precision) for slope in (hinge.left, hinge.right))
+    above = _mean_past(hinge.kink - z.lo, mean.rise, count)
+    below = _mean_past(z.hi - hinge.kink, mean.fall, count)
+    return Inward(mean.rise * left + above * (right - left), mean.fall * right + below * (left - right))
+
+
+def _mean_past(gap: Interval, mean: Interval, count: int) -> Interval:
+    """The mean of max(n·step − gap⁺, 0) over n < count, for the step that gives n·step this mean.
+
+    It rises with the step, so it also holds where each n has a step of its own within the enclosure.
+    """
+    gap, step = gap.maximum(0.0), mean * 2 / max(count - 1, 1)
+    with np.errstate(all="ignore"):
+        first = np.clip(np.nan_to_num(np.ceil(gap.lo / step.hi)), 0, count)
+    return _sum_past(gap, step, first, count - first, first - 1, (first + count - 1) / 2) / count
+
+
+@fused
+def _sum_past(gap: Any, step: Any, first: Any, rest: Any, before: Any, middle: Any) -> Any:
+    """For any whole `first`, the `rest` of the terms from there on are an arithmetic series about `middle`.
+
+    If floats chose it badly, earlier terms are above zero or later ones below, and the nearest is the worst.
+    """
+    missed = np.maximum(step * before - gap, 0.0) * first + np.maximum(gap - step * first, 0.0) * rest
+    return (step * middle - gap) * rest + (missed | 0.0)
+
+
 def through_product(w: Twin, x: Twin, move: Inward) -> Inward:
     """w·x for a fixed w = [a, b], elementwise, where x is the region of the moving ends.
 
@@ -67,10 +104,8 @@ def through_product(w: Twin, x: Twin, move: Inward) -> Inward:
     """
     a_plus, a_minus, b_plus, b_minus = signed_parts(w)
     c_minus, d_plus = _below_zero(x.lo, move.rise), _below_zero(-x.hi, move.fall)
-    plus, minus = b_plus - a_plus, a_minus - b_minus
-    total = Inward(*_linear_part(a_plus, b_minus, *move)).plus(
-        Inward(*_linear_part(plus, minus, c_minus, d_plus))
-    )
+    total = _linear_part(a_plus, b_minus, *move)
+    total = total.plus(_linear_part(b_plus - a_plus, a_minus - b_minus, c_minus, d_plus))
     if np.any((a_minus.hi > 0) & (b_plus.hi > 0)) and np.any((x.lo.lo < 0) & (x.hi.hi > 0)):
         less = _minima(a_minus, b_plus, x, move)
         total = Inward(total.rise - less.rise, total.fall - less.fall)
@@ -78,8 +113,8 @@ def through_product(w: Twin, x: Twin, move: Inward) -> Inward:
 
 
 @fused
-def _linear_part(straight: Any, crossed: Any, p: Any, q: Any) -> tuple[Any, Any]:
-    return straight * p + crossed * q, crossed * p + straight * q
+def _linear_part(straight: Any, crossed: Any, p: Any, q: Any) -> Inward:
+    return Inward(straight * p + crossed * q, crossed * p + straight * q)
 
 
 def _minima(a_minus: Interval, b_plus: Interval, x: Twin, move: Inward) -> Inward:
@@ -101,7 +136,7 @@ class _Slopes:
     """`through_product` for a whole layer, as products of matrices."""
 
     def __init__(self, layer: Layer) -> None:
-        self.layer, self.parts = layer, signed_parts(layer.weights)
+        self.layer, self.parts = layer, [matrix.values.ravel() for matrix in layer.signed_parts]
         self.straddling = np.flatnonzero((self.parts[1].hi > 0) & (self.parts[2].hi > 0) & layer.varies)
 
     @cached_property
@@ -121,8 +156,7 @@ class _Slopes:
             rise, fall = rise + plus[0] - minus[1], fall + minus[0] - plus[1]
             both = ((x.lo.lo < 0) & (x.hi.hi > 0)).any(axis=0)
             entries = self.straddling[both[self.layer.columns[self.straddling]]]
-            for start in range(0, len(entries), step := max(1, 2**16 // len(x.lo))):
-                own = entries[start : start + step]
+            for own in (entries[part] for part in batches(len(entries), _TERMS // len(x.lo))):
                 columns, total = self.layer.columns[own], adder(self.layer.rows[own], self.layer.shape[0])
                 moved = Inward(p[..., columns], q[..., columns])
                 less = _minima(self.parts[1][own], self.parts[2][own], x[:, columns], moved)

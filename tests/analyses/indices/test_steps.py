@@ -1,5 +1,6 @@
 """Each step of the methods against its own claim, where the slack in a whole index would hide a slip."""
 
+from fractions import Fraction
 from functools import partial
 
 import numpy as np
@@ -11,7 +12,7 @@ from intsens.arithmetic.twin import Twin
 from intsens.network import Hinge, Linear, Node, Parameter, Pattern, Sum
 from intsens.propagation.indices.faces import Faces
 from intsens.propagation.indices.formulas import Unary
-from intsens.propagation.indices.narrowing import Inward, through_product
+from intsens.propagation.indices.narrowing import Inward, _sum_past, mean_through_hinge, through_product
 from intsens.propagation.indices.natural import image
 from intsens.propagation.indices.wiring import Wiring
 from tests.analyses.indices import oracle
@@ -83,3 +84,28 @@ def test_a_mean_move_passes_through_a_product_whose_factors_straddle_zero():
     ends, mean = Twin(Interval([-1], [-0.5]), Interval([0.5], [1])), Interval([0.25])
     moved = through_product(Twin.of(Interval([-1], [1])), ends, Inward(mean, mean))
     assert moved.rise.contains(0).all() and moved.fall.contains(0).all()
+
+
+@pytest.mark.parametrize("precision", [53, 200])
+@pytest.mark.parametrize("count", [1, 2, 7, 30])
+@pytest.mark.parametrize("hinge", [Hinge(), Hinge(left=0.1), Hinge(left=1.0, right=0.0, kink=0.25)])
+def test_evenly_spaced_moves_pass_a_kink_in_closed_form(hinge, count, precision):
+    ends = np.random.default_rng(count).integers(-8, 9, (2, 60)).astype(object) * Fraction(1, 12)
+    steps = np.array([[Fraction(1, 24)], [Fraction(-1, 36)]]) * (np.arange(60) % 4)
+
+    def image(z):
+        kink = Fraction(hinge.kink)
+        return np.minimum(z - kink, 0) * Fraction(hinge.left) + np.maximum(z - kink, 0) * Fraction(
+            hinge.right
+        )
+
+    truth = abs(sum(image(ends + n * steps) - image(ends) for n in range(count))) / Fraction(count)
+    z, mean = (Interval(each, precision=precision) for each in (ends, abs(steps) * Fraction(count - 1, 2)))
+    found = np.stack(mean_through_hinge(hinge, Twin(*z), Inward(*mean), count))
+    assert found.contains(truth).all() and found.width.max() < 2.0 ** (7 - precision)
+
+
+def test_a_series_past_a_kink_holds_wherever_it_is_said_to_start():
+    first, one = np.arange(7.0), Interval(np.ones(7))
+    total = _sum_past(one * 2.5, one, first, 6 - first, first - 1, (first + 5) / 2)
+    assert total.contains(0.5 + 1.5 + 2.5).all() and total.is_point.tolist() == (first == 3).tolist()
