@@ -78,6 +78,5 @@ def formulas(r: Any, zero: Any, inf: Any) -> dict[str, Callable[..., Ends]]:
         return inf if lo > hi else lo, -inf if lo > hi else hi
 
     rounded = add, subtract, multiply, divide, reciprocal, square, sqrt
-    return {
-        operation.__name__: operation for operation in (*rounded, absolute, minimum, maximum, hull, intersect)
-    }
+    exact = absolute, minimum, maximum, hull, intersect
+    return {operation.__name__: operation for operation in (*rounded, *exact)}

@@ -15,6 +15,8 @@ from intsens.arithmetic import Interval, sigmoid
 from intsens.arithmetic.fusion.formula import centre, fused, is_float, point
 from intsens.errors import InputError
 
+_CONSTANT_PRECISION = 64  # Arb's, so that a check on Arb alone runs no kernel
+
 
 class Lines(NamedTuple):
     """below·z + floor ≤ φ(z) ≤ above·z + ceiling."""
@@ -82,7 +84,9 @@ class Hinge(Activation):
     def name(self) -> str:
         if self.right == 1 and self.kink == 0:
             return "leaky_relu" if self.left else "relu"
-        return {(0, 1): "clip_below", (1, 0): "clip_above"}.get((self.left, self.right), "hinge")  # type: ignore[arg-type]
+        if self.slopes != (0, 1):
+            return "hinge"
+        return "clip_below" if self.right else "clip_above"
 
     @property
     def slopes(self) -> tuple[float, float]:
@@ -104,9 +108,8 @@ class Hinge(Activation):
         if is_float(z):
             return np.where(z > kink, self.right, self.left)
         either = point(self.left, z) | point(self.right, z)
-        return np.where(
-            z.strictly_precedes(kink), self.left, np.where((-z).strictly_precedes(-kink), self.right, either)
-        )
+        on_left, on_right = z.strictly_precedes(kink), (-z).strictly_precedes(-kink)
+        return np.where(on_left, self.left, np.where(on_right, self.right, either))
 
     @fused
     def curvature(self, z: Any) -> Any:
@@ -150,7 +153,6 @@ def _range(polynomial: Callable[[Any], Any], x: Any, *critical: tuple[float, flo
     return result
 
 
-_CONSTANT_PRECISION = 64  # Arb's, so that a check on Arb alone runs no kernel
 # Where s(1 − s)(1 − 2s) turns: s = (3 ∓ √3)/6. Where d(1 − 6d) turns: d = 1/12.
 _TURNS_OF_SECOND = (0.21132486540518, 0.21132486540519), (0.78867513459481, 0.78867513459482)
 _TURN_OF_THIRD = (0.08333333333333, 0.08333333333334)

@@ -10,7 +10,7 @@ import numpy as np
 
 from intsens.arithmetic import Box, Interval
 from intsens.errors import InputError
-from intsens.network.activations import Activation, activation_named
+from intsens.network.activations import Activation, Hinge, activation_named
 from intsens.network.operators import Affine, Linear, Parameter, Sum
 from intsens.network.threads import in_parallel
 
@@ -26,6 +26,24 @@ class Node:
     name: str = ""
 
 
+def _size_of_result(node: Node, sizes: list[int]) -> int:
+    """Check a node against the sizes of the values before it."""
+    if not node.sources or not all(0 <= source < len(sizes) for source in node.sources):
+        raise InputError(f"node {node.name!r} reads a value that isn't computed before it")
+    if len(node.sources) > 1 and not isinstance(node.op, Sum):
+        raise InputError(f"node {node.name!r} reads several values, which only a sum can do")
+    given = {sizes[source] for source in node.sources}
+    if isinstance(node.op, Affine):
+        produces, takes = node.op.shape
+    elif isinstance(node.op, Hinge) and isinstance(node.op.kink, tuple):
+        produces = takes = len(node.op.kink)
+    else:
+        produces = takes = max(given)
+    if given != {takes}:
+        raise InputError(f"node {node.name!r} takes {takes} values but is given {min(given - {takes})}")
+    return produces
+
+
 @dataclass(frozen=True, eq=False, repr=False)
 class Network:
     """A function from flat input vectors to flat output vectors. The last node gives the outputs."""
@@ -37,18 +55,7 @@ class Network:
     def __post_init__(self) -> None:
         sizes = [self.n_inputs]
         for node in self.nodes:
-            if not node.sources or not all(0 <= source < len(sizes) for source in node.sources):
-                raise InputError(f"node {node.name!r} reads a value that isn't computed before it")
-            if len(node.sources) > 1 and not isinstance(node.op, Sum):
-                raise InputError(f"node {node.name!r} reads several values, which only a sum can do")
-            given = {sizes[source] for source in node.sources}
-            (size,) = np.shape(getattr(node.op, "kink", 0)) or (max(given),)
-            produces, takes = node.op.shape if isinstance(node.op, Affine) else (size, size)
-            if given != {takes}:
-                raise InputError(
-                    f"node {node.name!r} takes {takes} values but is given {min(given - {takes})}"
-                )
-            sizes.append(produces)
+            sizes.append(_size_of_result(node, sizes))
         if min(sizes) < 1:
             raise InputError("a network can't have a layer with no units")
         named: dict[str, Parameter] = {}
@@ -190,9 +197,7 @@ class Network:
             try:
                 x = np.asarray(x, dtype=np.float64)
             except (TypeError, ValueError) as error:
-                raise InputError(
-                    f"the input must be an array of numbers, an Interval or a Box: {error}"
-                ) from None
+                raise InputError(f"the input must be numbers, an Interval or a Box: {error}") from None
         if x.shape[-1:] != (self.n_inputs,):
             raise InputError(f"the network has {self.n_inputs} inputs, but was given shape {x.shape}")
         if isinstance(x, Interval) and x.is_empty.any():
@@ -200,12 +205,8 @@ class Network:
         return x
 
     def __repr__(self) -> str:
-        layers = [
-            node.op.name
-            if isinstance(node.op, Activation)
-            else "sum"
-            if isinstance(node.op, Sum)
-            else str(size)
-            for node, size in zip(self.nodes, self.sizes[1:], strict=True)
-        ]
+        def label(op: Any, size: int) -> str:
+            return str(size) if isinstance(op, Affine) else "sum" if isinstance(op, Sum) else op.name
+
+        layers = [label(node.op, size) for node, size in zip(self.nodes, self.sizes[1:], strict=True)]
         return f"<Network {' -> '.join([str(self.n_inputs), *layers])}; {self.n_parameters:,} parameters>"

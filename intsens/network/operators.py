@@ -18,9 +18,8 @@ def _stored(given: Any) -> Any:
     """A read-only copy in doubles or, for text, Fractions and other numbers that aren't, an enclosure."""
     array = np.asarray(given)
     integers = array.dtype.kind in "iu" or isinstance(given, list | tuple)  # a list may mix them with floats
-    if not np.can_cast(array.dtype, np.float64) or (
-        integers and 2**53 <= np.abs(array, dtype=np.float64).max(initial=0) < np.inf
-    ):
+    castable = np.can_cast(array.dtype, np.float64)
+    if not castable or (integers and 2**53 <= np.abs(array, dtype=np.float64).max(initial=0) < np.inf):
         enclosure = Interval(given, precision=_ENCLOSED_BITS)
         if not np.array_equal(enclosure.lo, enclosure.hi):
             return enclosure
@@ -43,9 +42,8 @@ class Parameter:
             values = self.values if isinstance(self.values, Interval) else _stored(self.values)
         except ValueError as error:
             raise InputError(f"tensor {self.name!r} is not an array of numbers: {error}") from None
-        if not np.all(
-            values.is_bounded & ~values.is_empty if isinstance(values, Interval) else np.isfinite(values)
-        ):
+        finite = values.is_bounded & ~values.is_empty if isinstance(values, Interval) else np.isfinite(values)
+        if not finite.all():
             raise InputError(f"tensor {self.name!r} holds a value that is NaN or infinite")
         object.__setattr__(self, "values", values)
 
@@ -73,6 +71,13 @@ class Pattern:
     @classmethod
     def diagonal(cls, size: int, elements: np.ndarray | None = None) -> Self:
         return cls((size, size), np.arange(size), np.arange(size), elements)
+
+    @property
+    def is_diagonal(self) -> bool:
+        """Whether it is square, and entry i stands at (i, i) for every i."""
+        places = np.arange(self.shape[0])
+        in_place = np.array_equal(self.rows, places) and np.array_equal(self.columns, places)
+        return in_place and self.shape[0] == self.shape[1]
 
 
 @dataclass(frozen=True, eq=False)
@@ -208,10 +213,8 @@ class Divide(Affine):
         return (divisor if self.epsilon is None else np.sqrt(divisor + self.epsilon)).ravel()[self.elements]
 
     def _enclose(self, precision: int) -> tuple[Matrix, None]:
-        places = np.arange(len(self.elements))
-        return Matrix.sparse(
-            1 / self.denominators(self.divisor.enclose(precision)), places, places, self.shape
-        ), None
+        factors, places = 1 / self.denominators(self.divisor.enclose(precision)), np.arange(self.shape[0])
+        return Matrix.sparse(factors, places, places, self.shape), None
 
     @cached_property
     def floats(self) -> tuple[Any, None]:

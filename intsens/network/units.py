@@ -9,7 +9,7 @@ import numpy as np
 
 from intsens.network.activations import Activation
 from intsens.network.graph import Network
-from intsens.network.operators import Divide, Linear, Parameter, Pattern
+from intsens.network.operators import Affine, Divide, Linear, Parameter, Pattern
 
 
 class HiddenLayer(NamedTuple):
@@ -38,10 +38,7 @@ def _is_dense(op: Any) -> bool:
 def is_elementwise(op: Any) -> bool:
     """Whether each result reads its own element alone. A hinge with a kink for each element is left out."""
     if isinstance(op, Linear) and op.pattern is not None:
-        places = np.arange(op.shape[0])
-        return op.shape[0] == op.shape[1] and all(
-            np.array_equal(at, places) for at in (op.pattern.rows, op.pattern.columns)
-        )
+        return op.pattern.is_diagonal
     return isinstance(op, Divide) or (isinstance(op, Activation) and not np.ndim(getattr(op, "kink", 0)))
 
 
@@ -62,13 +59,12 @@ def with_units(
             index = net.nodes[index].sources[0] - 1
             rows[index] = mask
     given = {layer.reader: (mask, new) for layer, mask, new in zip(layers, kept, readers, strict=True)}
-    names = Counter(
-        tensor.name for node in net.nodes for tensor in getattr(node.op, "parameters", {}).values()
-    )
+    affine = [node.op for node in net.nodes if isinstance(node.op, Affine)]
+    uses = Counter(tensor.name for op in affine for tensor in op.parameters.values())
 
     def tensor(old: Parameter | None, values: np.ndarray, index: int) -> Parameter:
         """A tensor that nodes shared, and a bias that is new, get names of their own."""
-        name = f"bias.{index}" if old is None else old.name if names[old.name] == 1 else f"{old.name}.{index}"
+        name = f"bias.{index}" if old is None else old.name if uses[old.name] == 1 else f"{old.name}.{index}"
         return Parameter(name, values, old is None or old.trainable)
 
     nodes = list(net.nodes)

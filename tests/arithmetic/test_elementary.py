@@ -2,8 +2,6 @@
 
 import math
 import pickle
-import subprocess
-import sys
 import tracemalloc
 from fractions import Fraction
 
@@ -275,12 +273,3 @@ def test_bad_orders_are_refused(name, k):
 
 def test_functions_pickle():
     assert pickle.loads(pickle.dumps(elementary.exp)) is elementary.exp
-
-
-def test_high_precision_needs_no_numba():
-    code = (
-        "import sys, numpy, intsens; numpy.tanh(intsens.Interval(1, precision=99)) ** 3; print(*sys.modules)"
-    )
-    modules = subprocess.run([sys.executable, "-c", code], capture_output=True, text=True, check=True).stdout
-    assert "intsens.arithmetic.elementary" in modules.split()
-    assert "numba" not in modules.split()

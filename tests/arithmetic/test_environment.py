@@ -43,23 +43,9 @@ def processor_mode(bits):
 def test_another_mode_is_refused(bits):
     x = Interval([1.0, 2.0], 3.0)
     m, box = Matrix(x[None]), Box(["0.1"], [1])
-    work = [
-        lambda: x + x,
-        lambda: x[0] / 3,
-        x.sqrt,
-        x.sum,
-        lambda: x @ x,
-        lambda: m.apply(x),
-        lambda: x.width,
-    ]
-    work += [
-        lambda: Interval("0.1"),
-        lambda: x.contains(1),
-        x.exact_bounds,
-        lambda: str(x),
-        lambda: x.is_empty,
-    ]
-    work += [lambda: Box([5e-324], [1]), lambda: box.snap([0.0])]
+    work = [lambda: x + x, lambda: x[0] / 3, x.sqrt, x.sum, lambda: x @ x, lambda: m.apply(x)]
+    work += [lambda: Interval("0.1"), lambda: x.contains(1), x.exact_bounds, lambda: str(x)]
+    work += [lambda: x.width, lambda: x.is_empty, lambda: Box([5e-324], [1]), lambda: box.snap([0.0])]
     for attempt in work:
         with processor_mode(bits), pytest.raises(FloatEnvironmentError, match=r"rounding|flushing"):
             attempt()
@@ -113,12 +99,14 @@ def output(process):
 
 def test_arb_arithmetic_and_text_never_import_numba(tmp_path):
     code = """
-import sys
-from intsens import Box, Interval
+import sys, numpy
+from intsens import Box, Interval, ieee1788 as std
 str(Interval("[0.1, 0.2]")), repr(Box([0], [1]).outer())
 x = Interval.around([[1, 2], [3, 4]], "0.1", precision=80)
 y = (x @ x / x).sqrt().sum(0)
-y.lo, y.width, y.mid, y.rad, y.mag, y.lower, y.midpoint, str(y), y.contains(1)
+y.lo, y.width, y.mid, y.rad, y.mag, y.lower, y.midpoint, str(y), y.contains(1), numpy.tanh(y) ** 3
+x = std.text_to_interval("[0.1, 0.2]", decorated=True, precision=99)
+std.sin_rev(std.fma(x, x, std.exp(-x)), x + 1), std.round_ties_to_away(x), str(x), std.interval_to_exact(x)
 print("numba" in sys.modules)
 """
     assert output(start(code, tmp_path, tmp_path)) == ["False"]
@@ -145,3 +133,17 @@ print(scaled(1)(1), scaled(10)(1))
     unwritable = tmp_path / "helper.py" / "cache"
     for process in [start(code, tmp_path, folder) for folder in (cache, unwritable)]:
         assert output(process) == ["compiling", "compiling", "3", "30"]
+
+
+def test_a_kernel_whose_module_has_moved_is_compiled_again(tmp_path):
+    """Loading a kernel imports its module by name, so the same source under a new name needs a new entry."""
+    source = """
+import numpy as np
+from intsens.arithmetic.jit import kernel, on_compile
+on_compile(lambda name: print("compiling"))
+ones = kernel(lambda n: np.ones(n))
+"""
+    (tmp_path / "old.py").write_text(source)
+    assert output(start("import old; print(*old.ones(1))", tmp_path, tmp_path)) == ["compiling", "1.0"]
+    (tmp_path / "old.py").rename(tmp_path / "new.py")
+    assert output(start("import new; print(*new.ones(1))", tmp_path, tmp_path)) == ["compiling", "1.0"]

@@ -114,9 +114,8 @@ def batches(statements, convert=lambda x: x):
         if statement.name.endswith("_nearest"):  # the vectors differ in length
             continue
         order = statement.arguments[-1] if statement.name.startswith(("pown", "rootn")) else None
-        groups[
-            statement.name, isinstance(statement.arguments[-1 - (order is not None)], Interval), order
-        ].append(statement)
+        is_bare = isinstance(statement.arguments[-1 - (order is not None)], Interval)
+        groups[statement.name, is_bare, order].append(statement)
     for (name, _, order), group in groups.items():
         columns = list(zip(*(statement.arguments for statement in group), strict=True))
         arrays = [convert(np.stack(c)) if isinstance(bare(c[0]), Interval) else np.array(c) for c in columns]

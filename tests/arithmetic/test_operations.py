@@ -86,19 +86,8 @@ def test_hard_cases(precision):
     assert make(0, 0) * make(1, INF) == make(0, 0)
 
 
-SHAPES = [
-    (),
-    (1,),
-    (7,),
-    (3, 1),
-    (1, 7),
-    (3, 7),
-    (700, 1, 1),
-    (700, 1, 7),
-    (700, 3, 7),
-    (2, 700, 3, 7),
-    (0, 1, 1, 1, 1),
-]
+SHAPES = [(), (1,), (7,), (3, 1), (1, 7), (3, 7), (0, 1, 1, 1, 1)]
+SHAPES += [(700, 1, 1), (700, 1, 7), (700, 3, 7), (2, 700, 3, 7)]
 
 
 def test_broadcasting_gives_what_whole_arrays_give():

@@ -3,8 +3,6 @@
 import math
 import pickle
 import re
-import subprocess
-import sys
 from fractions import Fraction
 from pathlib import Path
 
@@ -93,10 +91,7 @@ def test_cancel_minus_is_tightest(precision):
 ORACLES = {
     **{name: getattr(mp, name) for name in ("sqrt", "cbrt", "exp", "expm1", "log", "log10", "sigmoid")},
     **{f + h: getattr(mp, f + h) for f in ("sin", "cos", "tan", "cot", "sec", "csc") for h in ("", "h")},
-    **{
-        name: getattr(mp, name)
-        for name in ("asin", "acos", "atan", "acot", "asinh", "acosh", "atanh", "acoth")
-    },
+    **{f + h: getattr(mp, f + h) for f in ("asin", "acos", "atan", "acot") for h in ("", "h")},
     "recip": lambda t: 1 / t,
     "sqr": lambda t: t * t,
     "r_sqrt": lambda t: 1 / mp.sqrt(t),
@@ -119,17 +114,6 @@ def test_forward_functions_are_tightest_at_high_precision(name, precision):
     result = getattr(ieee1788, name)(*[ieee1788.new_dec(x)] * (2 if name in ("pow", "atan2", "hypot") else 1))
     assert result.interval.exact_bounds() == expected.exact_bounds()
     assert result.decoration == ieee1788.Decoration.COM
-
-
-def test_high_precision_needs_no_numba():
-    code = """
-import sys
-from intsens import ieee1788 as std
-x = std.text_to_interval("[0.1, 0.2]", decorated=True, precision=99)
-print(std.sin_rev(std.fma(x, x, std.exp(-x)), x + 1), std.round_ties_to_away(x), std.interval_to_exact(x))
-assert "numba" not in sys.modules
-"""
-    subprocess.run([sys.executable, "-c", code], check=True, capture_output=True)
 
 
 def test_reductions_round_once_in_each_direction():

@@ -49,24 +49,11 @@ def test_neighbouring_decimals_round_outward():
     assert Interval("[1.0000000000000001, 1.0000000000000002]") == Interval(1, 1 + 2.0**-52)
 
 
-BAD = [
-    "",
-    "[2, 1]",
-    "[1, 2",
-    "[1, 2, 3]",
-    "[inf]",
-    "[inf, inf]",
-    "inf",
-    "nan",
-    "1/0",
-    "0x",
-    "1,5",
-    "[1, 2]_com",
-    "1_0",
-]
+BAD = ["[2, 1]", "[1, 2", "[1, 2, 3]", "[inf]", "[inf, inf]", "[1, 2]_com"]
+BAD += ["[1.0000000000000002, 1.0000000000000001]", "", "inf", "nan", "1/0", "0x", "1,5", "1_0"]
 
 
-@pytest.mark.parametrize("text", [*BAD, "[1.0000000000000002, 1.0000000000000001]"])
+@pytest.mark.parametrize("text", BAD)
 def test_bad_literals_are_refused(text):
     with pytest.raises(InputError):
         Interval(text)

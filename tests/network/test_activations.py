@@ -13,9 +13,8 @@ each_precision = pytest.mark.parametrize("precision", [53, 200])
 
 def intervals(precision, count=120):
     rng = np.random.default_rng(3)
-    reach = rng.choice(
-        [0, 1e-12, 1e-5, 0.03, 0.7, 4, 60, 3e6 if precision == 53 else 900], (2, count)
-    ) * rng.random((2, count))
+    scales = [0, 1e-12, 1e-5, 0.03, 0.7, 4, 60, 3e6 if precision == 53 else 900]
+    reach = rng.choice(scales, (2, count)) * rng.random((2, count))
     centres = rng.choice(LANDMARKS, count)
     return Interval(centres - reach[0], centres + reach[1], precision=precision)
 
@@ -79,12 +78,8 @@ def test_unbounded_intervals_give_sound_lines(activation, precision):
     below, above, floor, ceiling = activation.lines(z)
     for k in range(len(z)):
         at = np.array([t for t in map(mp.mpf, ("-1e400", "-3", "1.5", "1e400")) if z.lo[k] <= t <= z.hi[k]])
-        value = np.array(
-            [
-                activate(activation, t if isinstance(activation, Hinge) else max(min(t, 999), -999))[0]
-                for t in at
-            ]
-        )
+        near = at if isinstance(activation, Hinge) else [max(min(t, 999), -999) for t in at]
+        value = np.array([activate(activation, t)[0] for t in near])
         assert holds(Interval(floor[k], np.inf), value - at * below[k])
         assert holds(Interval(-np.inf, ceiling[k]), value - at * above[k])
 

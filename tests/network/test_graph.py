@@ -4,6 +4,7 @@ import numpy as np
 import pytest
 
 from intsens import InputError, Interval, Network
+from intsens.network import Hinge, Node
 from tests.networks import holds, points_in, random_box, random_network, truth
 
 
@@ -70,6 +71,7 @@ def test_a_network_pickles_and_keeps_its_own_copy_of_the_weights():
         (lambda: Network.dense([[[1.0]]], [[0, 0]]), "one bias for each output"),
         (lambda: Network.dense([[[1.0], [1.0, 2.0]]], [[0, 0]]), "'W1'"),
         (lambda: Network.dense([[[1.0]], [[1.0, 1.0]]], [[0], [0]]), "takes 2 values but is given 1"),
+        (lambda: Network(3, (Node(Hinge(kink=(0.0, 1.0)), (0,)),)), "takes 2 values but is given 3"),
         (lambda: Network.dense([[[1.0]]], [[0]], ["swish"]), "unknown activation"),
         (lambda: Network.dense([[[1.0]]], [[0]])([1, 2]), "has 1 inputs"),
         (lambda: Network.dense([[[1.0]]], [[0]])(Interval.empty(1)), "empty"),

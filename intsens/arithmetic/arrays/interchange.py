@@ -36,9 +36,9 @@ def to_mpmath(x: Interval) -> Any:
     from mpmath import iv, libmp
 
     def raw(end: arb) -> Any:
-        return (
-            libmp.from_man_exp(*map(int, end.man_exp())) if end.is_finite() else libmp.from_float(float(end))
-        )
+        if not end.is_finite():
+            return libmp.from_float(float(end))
+        return libmp.from_man_exp(*map(int, end.man_exp()))
 
     return each(lambda lo, hi: iv.make_mpf((raw(lo), raw(hi))), *_arb_ends(x, "mpmath"))[()]
 

@@ -25,11 +25,9 @@ def _pi(x: Interval) -> Interval:
 
 
 _TRIGONOMETRY = ("sin", "cos", "tan", "sinh", "cosh", "tanh")
+_SAME_NAME = ("exp", "exp2", "expm1", "log", "log2", "log10", "log1p", "cbrt", *_TRIGONOMETRY)
 _ELEMENTARY = {
-    **{
-        name: name
-        for name in ("exp", "exp2", "expm1", "log", "log2", "log10", "log1p", "cbrt", *_TRIGONOMETRY)
-    },
+    **{name: name for name in _SAME_NAME},
     **{f"arc{name}": f"a{name}" for name in _TRIGONOMETRY},
     "expit": "sigmoid",  # scipy.special's
 }
@@ -104,10 +102,9 @@ def _each_moved(function: Any) -> Callable[..., Any]:
 def _joining(function: Any) -> Callable[..., Interval]:
     def join(arrays: Any, *args: Any, **options: Any) -> Interval:
         parts = common(*arrays)
-        lo, hi = [part._lo for part in parts], [part._hi for part in parts]
-        return Interval.unchecked(
-            function(lo, *args, **options), function(hi, *args, **options), parts[0].precision
-        )
+        lo = function([part._lo for part in parts], *args, **options)
+        hi = function([part._hi for part in parts], *args, **options)
+        return Interval.unchecked(lo, hi, parts[0].precision)
 
     return join
 
@@ -132,9 +129,8 @@ def _filling(function: Any) -> Callable[..., Interval]:
 
 def _where(condition: Any, x: Any, y: Any) -> Interval:
     condition, (x, y) = np.asarray(condition), common(x, y)
-    return Interval.unchecked(
-        np.where(condition, x._lo, y._lo), np.where(condition, x._hi, y._hi), x.precision
-    )
+    lo, hi = np.where(condition, x._lo, y._lo), np.where(condition, x._hi, y._hi)
+    return Interval.unchecked(lo, hi, x.precision)
 
 
 def _clip(x: Any, a_min: Any = None, a_max: Any = None, *, min: Any = None, max: Any = None) -> Interval:

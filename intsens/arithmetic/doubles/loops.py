@@ -56,11 +56,8 @@ def _binary(operation: Any) -> Any:
         # One operand may be shorter than the result, and then repeats. Unsigned indices need no wrapping.
         size, run = lo.size, a.size if a.size < c.size else c.size
         for start in range(0, size, run):
-            i, j, k = (
-                uint64(start if a.size == size else 0),
-                uint64(start if c.size == size else 0),
-                uint64(start),
-            )
+            i, j = uint64(start if a.size == size else 0), uint64(start if c.size == size else 0)
+            k = uint64(start)
             for n in range(uint64(run if run < size - start else size - start)):
                 lo[k + n], hi[k + n] = operation(a[i + n], b[i + n], c[j + n], d[j + n])
 
@@ -136,9 +133,8 @@ def buffered(loop: Any, shape: tuple[int, ...], *operands: Any) -> Ends:
     """Any strides and any broadcasting, through NumPy's iterator, whose buffers stay in the cache."""
     lo, hi = np.empty((2, *shape))
     access: Any = [["readonly", "contig"]] * len(operands) + [["writeonly", "contig"]] * 2
-    with np.nditer(
-        [*operands, lo, hi], ["external_loop", "buffered"], access, order="C", buffersize=_BUFFER
-    ) as it:
+    flags: Any = ["external_loop", "buffered"]
+    with np.nditer([*operands, lo, hi], flags, access, order="C", buffersize=_BUFFER) as it:
         for pieces in it:
             loop(*pieces)
     return lo, hi

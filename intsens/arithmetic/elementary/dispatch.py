@@ -12,10 +12,11 @@ from intsens.arithmetic.arb.loops import each
 from intsens.arithmetic.arb.numbers import float_down, float_up
 from intsens.arithmetic.elementary import precise
 from intsens.arithmetic.environment import check_environment
-from intsens.arithmetic.interval import Interval, common, sibling
+from intsens.arithmetic.formulas import Ends
+from intsens.arithmetic.interval import Interval, common
+from intsens.arithmetic.operators import sibling
 from intsens.errors import InputError
 
-Ends = tuple[Any, Any]
 _new = object.__new__
 
 _PERIODIC = frozenset(["sin", "cos", "tan", "cot", "sec", "csc"])

@@ -32,14 +32,7 @@ from intsens.arithmetic.elementary.balls import (
     square,
     times,
 )
-from intsens.arithmetic.elementary.cores import (
-    EXP_LIMIT,
-    LN2,
-    angle_core,
-    exp_core,
-    log_core,
-    log_of,
-)
+from intsens.arithmetic.elementary.cores import EXP_LIMIT, LN2, angle_core, exp_core, log_core, log_of
 from intsens.arithmetic.elementary.lanes import table, where
 from intsens.arithmetic.jit import inlined
 from intsens.arithmetic.rounding import fast_two_sum, fma, to_bits
@@ -81,11 +74,8 @@ def _near_identity(x: float, second: float, third: float) -> Ball:
 def _near_reciprocal(x: float, small: float, second: float) -> Ball:
     """(1 + second · small² + ...) / x, for x > 0 and small < TINY. The tail is relative: it gives a side."""
     guess, term = 1.0 / x, second * larger(small * small, 2.0**-200)
-    return (
-        guess,
-        where(x < np.inf, fma(-guess, x, 1.0) + term, 0.0),
-        where(x < np.inf, abs(term) * 2.0**-50, 0.0),
-    )
+    tail, radius = fma(-guess, x, 1.0) + term, abs(term) * 2.0**-50
+    return guess, where(x < np.inf, tail, 0.0), where(x < np.inf, radius, 0.0)
 
 
 @inlined
@@ -137,9 +127,8 @@ def sigmoid(x: float) -> Rounded:
     m, n = exp_core(-_clamped(x, -EXP_LIMIT, 40.0), _NO_TAIL)
     head, tail = fast_two_sum(0.5, 0.25 * x)
     near_half = beside(head, where(head == 0.5, x, where(tail == 0.0, -x, tail)))
-    return scaled(
-        where(abs(x) < TINY, near_half, reciprocal(plus(m, _shrunk(n)))), where(abs(x) < TINY, 0, -n)
-    )
+    value = where(abs(x) < TINY, near_half, reciprocal(plus(m, _shrunk(n))))
+    return scaled(value, where(abs(x) < TINY, 0, -n))
 
 
 @inlined
@@ -180,10 +169,8 @@ def csch(x: float) -> Rounded:
 def _tanh_of(size: float) -> Ball:
     """(m − 2^-n) / (m + 2^-n) at 2 size. The tails' sums round within the slack of m's radius."""
     (head, tail, radius), n = exp_core(smaller(size + size, 40.0), _NO_TAIL)
-    (less, less_carry), (more, more_carry) = (
-        fast_two_sum(head, -power_of_two(-n)),
-        fast_two_sum(head, power_of_two(-n)),
-    )
+    less, less_carry = fast_two_sum(head, -power_of_two(-n))
+    more, more_carry = fast_two_sum(head, power_of_two(-n))
     return divide((less, less_carry + tail, radius), (more, more_carry + tail, radius))
 
 

@@ -203,11 +203,9 @@ def atan2(y_lo: float, y_hi: float, x_lo: float, x_hi: float) -> Bounds:
     flat = (y_lo == 0.0) & (y_hi == 0.0)
     empty = (y_lo > y_hi) | (x_lo > x_hi) | (flat & (x_lo == 0.0) & (x_hi == 0.0))
     x_lo, x_hi = where(flat, (where(x_lo < 0.0, -1.0, 1.0), where(x_hi > 0.0, 1.0, -1.0)), (x_lo, x_hi))
-    above, left, right = (
-        y_lo >= 0.0,
-        where(x_lo < 0.0, (y_hi, y_lo), (y_lo, y_hi)),
-        where(x_hi > 0.0, (y_lo, y_hi), (y_hi, y_lo)),
-    )
+    above = y_lo >= 0.0
+    left = where(x_lo < 0.0, (y_hi, y_lo), (y_lo, y_hi))  # y at the least and the greatest angle on that side
+    right = where(x_hi > 0.0, (y_lo, y_hi), (y_hi, y_lo))
     y, x = where(above, (right[0], x_hi), (left[0], x_lo))
     least = _angle(y, x)
     y, x = where(above | (y_hi > 0.0), (left[1], x_lo), (right[1], x_hi))

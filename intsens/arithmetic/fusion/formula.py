@@ -107,9 +107,8 @@ class _Trace:
         for index in sorted(last_use.keys() - constants):
             if not free:
                 free, count = [count], count + 1
-            register[index] = (
-                free.pop()
-            )  # taken before the sources are freed: loops that overlap don't vectorise
+            # Taken before the sources are freed: loops that overlap don't vectorise.
+            register[index] = free.pop()
             op, *rest = keys[index]
             if op in ("load", "captured"):
                 code.append([Op.load, register[index], rest[0] + (given if op == "captured" else 0)])

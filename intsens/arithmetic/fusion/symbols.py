@@ -4,7 +4,6 @@ Each interval operation becomes the same directed roundings of its ends that `In
 Operands are never empty, and no end is NaN.
 """
 
-import operator
 from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Any
@@ -91,7 +90,7 @@ class Symbol:
 
 @dataclass(frozen=True, eq=False)
 class Number(Symbol):
-    """An array of doubles, or of truth values held as 0 and 1."""
+    """An array of doubles, or of truth values held as 0 and 1. So `&` is the minimum and `|` the maximum."""
 
     tape: Tape
     index: int
@@ -174,9 +173,8 @@ class Span(Symbol):
         return Span(self.lo | other.lo, self.hi | other.hi)
 
     def where(self, x: "Span", y: "Span") -> "Span":
-        return Span(
-            self.tape.emit("where", self.lo, x.lo, y.lo), self.tape.emit("where", self.lo, x.hi, y.hi)
-        )
+        emit, condition = self.tape.emit, self.lo
+        return Span(emit("where", condition, x.lo, y.lo), emit("where", condition, x.hi, y.hi))
 
     def sigmoid(self) -> "Span":
         return self._rounded("sigmoid", (self.lo,), (self.hi,))
@@ -189,8 +187,8 @@ class Span(Symbol):
 
     __or__ = _lifted(lambda x, y: Span(x.lo & y.lo, x.hi | y.hi))
     __and__ = _lifted(lambda x, y: Span(x.lo | y.lo, x.hi & y.hi))
-    precedes = _lifted(lambda x, y: operator.le(x.hi, y.lo))
-    strictly_precedes = _lifted(lambda x, y: operator.lt(x.hi, y.lo))
+    precedes = _lifted(lambda x, y: x.hi <= y.lo)
+    strictly_precedes = _lifted(lambda x, y: x.hi < y.lo)
 
     @property
     def lower(self) -> "Span":

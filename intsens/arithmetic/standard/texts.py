@@ -34,10 +34,9 @@ def interval_to_text(x: Any, spec: str = "") -> Any:
     `spec` is a float's format such as ".6g" (the default) or ".3f"; "?" or ".2?" for the uncertain form,
     with that many digits in the radius; "x" for hexadecimal ends; or "r" for ratios. The last two are exact.
     """
-    bare, codes = (
-        (x._bare, x._codes.ravel().tolist()) if isinstance(x, DecoratedInterval) else (Interval(x), None)
-    )
-    texts = [literals.write(item, spec, codes and codes[i]) for i, item in enumerate(bare.ravel())]
+    bare = x._bare if isinstance(x, DecoratedInterval) else Interval(x)
+    codes = x._codes.ravel().tolist() if isinstance(x, DecoratedInterval) else [None] * bare.size
+    texts = [literals.write(item, spec, code) for item, code in zip(bare.ravel(), codes, strict=True)]
     return np.array(texts, str).reshape(bare.shape) if bare.shape else texts[0]
 
 
