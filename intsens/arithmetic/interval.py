@@ -246,7 +246,7 @@ class Interval:
 
     def subset(self, other: Any) -> Any:
         """Whether each interval lies within the other."""
-        x, y = _as_sets(self, other)
+        x, y = as_sets(self, other)
         return np.less_equal(y._lo, x._lo) & np.less_equal(x._hi, y._hi)
 
     def precedes(self, other: Any) -> Any:
@@ -265,7 +265,7 @@ class Interval:
         """Whether they are the same sets, elementwise."""
         if not is_operand(other) or isinstance(other, str):
             return NotImplemented
-        x, y = _as_sets(self, other)
+        x, y = as_sets(self, other)
         return np.equal(x._lo, y._lo) & np.equal(x._hi, y._hi)
 
     def __ne__(self, other: object) -> Any:
@@ -378,7 +378,7 @@ def common(*values: Any) -> list[Interval]:
     return [_operand(value, precision) for value in values]
 
 
-def _as_sets(x: Interval, other: Any) -> list[Interval]:
+def as_sets(x: Interval, other: Any) -> list[Interval]:
     """`common`, for a test that could pass wrongly if the other operand were rounded outward."""
     pair = common(x, other)
     if not isinstance(other, Interval) and not pair[1].is_point.all():

@@ -95,10 +95,6 @@ class Twin:
 
     __radd__, __rmul__ = __add__, __mul__
 
-    def __matmul__(self, matrix: Matrix | Twin) -> Twin:
-        """Vectors along the last axis, times a matrix. For many products, prepare a `TwinMatrix`."""
-        return (TwinMatrix(matrix) if isinstance(matrix, Twin) else TwinMatrix.of(matrix)).T.apply(self)
-
     @property
     def _ends(self) -> tuple[Interval, ...]:
         return (self.lo,) if self.hi is self.lo else (self.lo, self.hi)

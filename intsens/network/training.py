@@ -30,8 +30,10 @@ def train(
     x, target = _patterns(x, target, net.n_inputs, net.n_outputs)
     if net.is_uncertain:
         raise UnsupportedError("a network with interval weights can't be trained")
-    if not (steps >= 0 and rate > 0 and 0 <= momentum < 1 and (batch_size is None or batch_size > 0)):
-        raise InputError("training needs steps ≥ 0, rate > 0, 0 ≤ momentum < 1 and batch_size > 0")
+    if not (_whole(steps, least=0) and (batch_size is None or _whole(batch_size, least=1))):
+        raise InputError("training needs whole numbers steps ≥ 0 and batch_size > 0")
+    if not (rate > 0 and 0 <= momentum < 1):
+        raise InputError("training needs rate > 0 and 0 ≤ momentum < 1")
     random = np.random.default_rng(seed)
     weights = {parameter.name: parameter.values for parameter in net.parameters}
     moves: dict[str, Any] = {}
@@ -67,10 +69,10 @@ def fit(
     It trains on standardised data, so that one rate suits any units, and then folds that scaling in.
     """
     x, target = _patterns(x, target)
+    if np.ndim(hidden) != 1 or not all(_whole(size, least=1) for size in hidden):
+        raise InputError(f"hidden must list the units of each layer, as [5] or [8, 8] does, not {hidden!r}")
     (x_mean, x_scale), (y_mean, y_scale) = _mean_and_scale(x), _mean_and_scale(target)
     sizes = [x.shape[1], *hidden, target.shape[1]]
-    if min(sizes) < 1:
-        raise InputError("a network can't have a layer with no units")
     random = np.random.default_rng(seed)
     weights = [random.normal(0, before**-0.5, (after, before)) for before, after in pairwise(sizes)]
     biases = [np.zeros(size) for size in sizes[1:]]
@@ -86,6 +88,10 @@ def fit(
     return Network.dense(weights, biases, activation)
 
 
+def _whole(number: Any, *, least: int) -> bool:
+    return isinstance(number, int | np.integer) and bool(number >= least)
+
+
 def _mean_and_scale(data: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     """Of each column. A constant one has the scale 1."""
     return data.mean(axis=0), np.where(np.ptp(data, axis=0) > 0, data.std(axis=0), 1.0)
@@ -94,7 +100,7 @@ def _mean_and_scale(data: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
 def _patterns(x: Any, target: Any, *widths: int) -> tuple[np.ndarray, np.ndarray]:
     """Both as matrices with a row for each pattern, and of the given widths. A vector is one column."""
     x, target = (data[:, None] if data.ndim == 1 else data for data in map(finite_floats, (x, target)))
-    if not (x.ndim == target.ndim == 2 and len(x) == len(target) > 0):
+    if not (x.ndim == target.ndim == 2 and len(x) == len(target) and x.size and target.size):
         raise InputError(f"inputs and targets need a row for each pattern; got {x.shape} and {target.shape}")
     if widths and widths != (x.shape[1], target.shape[1]):
         raise InputError(

@@ -222,7 +222,7 @@ def test_a_fraction_is_not_rounded_before_it_is_raised_to_an_interval(precision)
 
 
 def test_no_test_of_sets_is_decided_by_rounding_its_operand():
-    assert Interval(0.3).strictly_precedes(Fraction(1, 3))
+    assert Interval(0.3).strictly_precedes(Fraction(1, 3)) and np.array_equal("0.5", Interval(0.5))
     assert Interval(0.1).subset(0.1) and Interval(0.1).subset(Interval("[0, 0.1]"))
     for attempt in (
         lambda: Interval(0.1).subset("[0, 0.1]"),  # the double is above one tenth

@@ -80,5 +80,3 @@ def test_matrix_products(precision, sparse, thin, batch, monkeypatch):
     check_twin(result, (lo + offset[0], hi + offset[1]), precision)
     pulled_back = matrix_product((a.T, b.T), rows)
     check_twin(matrix.T.apply(twin(rows, precision)), pulled_back, precision)
-    if thin or not sparse:
-        check_twin(twin(rows, precision) @ (like if thin else values), pulled_back, precision)

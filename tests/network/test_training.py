@@ -106,6 +106,7 @@ def test_a_sigmoid_controller_in_physical_units():
     [
         (X, TARGET, {"rate": 1e6}, "diverged"),
         (X, TARGET, {"rate": -1}, "rate > 0"),
+        (X, TARGET, {"steps": 1e3}, "whole numbers"),
         (X, TARGET[:1], {}, "a row for each pattern"),
         (X, [1, 2], {}, "2 outputs"),
         (X, [[1, 2], [3, np.nan]], {}, "NaN"),
@@ -114,3 +115,9 @@ def test_a_sigmoid_controller_in_physical_units():
 def test_bad_training(x, target, options, message):
     with pytest.raises(InputError, match=message):
         train(random_network(0, [2, 3, 2]), x, target, **options)
+
+
+@pytest.mark.parametrize("hidden", [3, [2.5], [4, 0]])
+def test_bad_hidden_layers(hidden):
+    with pytest.raises(InputError, match="units of each layer"):
+        fit(X, TARGET, hidden)

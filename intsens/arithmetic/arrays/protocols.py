@@ -8,7 +8,7 @@ import numpy as np
 
 from intsens.arithmetic.arrays import reductions, steps
 from intsens.arithmetic.arrays.functions import power
-from intsens.arithmetic.interval import Interval, common
+from intsens.arithmetic.interval import Interval, as_sets, common
 from intsens.arithmetic.operators import KNOWN_UFUNCS, NotAFloatError, is_operand, sibling
 
 
@@ -151,8 +151,8 @@ def _broadcast_arrays(*arrays: Any) -> tuple[Interval, ...]:
 
 
 def _array_equal(x: Any, y: Any) -> bool:
-    first, second = common(x, y)
-    return first.shape == second.shape and bool(np.all(x == y))  # as given, so that `==` refuses to round
+    x, y = as_sets(x, y) if isinstance(x, Interval) else as_sets(y, x)
+    return x.shape == y.shape and bool(np.all(x == y))
 
 
 def _diff(x: Interval, *, axis: int = -1) -> Interval:
