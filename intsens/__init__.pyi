@@ -52,8 +52,8 @@ from .formats.tables.inputs import (
     InputTable as InputTable,
     box_from_salib as box_from_salib,
     read_inputs as read_inputs,
-    read_points as read_points,
 )
+from .formats.tables.points import read_points as read_points
 from .formats.tables.tolerance import Tolerance as Tolerance
 from .network import Network as Network
 from .network.gradients import (

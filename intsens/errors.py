@@ -23,3 +23,8 @@ class FloatEnvironmentError(IntsensError):
 
 class InternalError(IntsensError):
     """A cross-check of intsens's own results failed. Nothing from that run can be trusted."""
+
+
+def one_line(text: str) -> str:
+    """The text with a space for each line break or control character."""
+    return "".join(letter if letter.isprintable() else " " for letter in text)

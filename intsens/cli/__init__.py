@@ -9,7 +9,7 @@ import click
 
 from intsens.cli.commands import cli
 from intsens.cli.running import say
-from intsens.errors import InternalError, IntsensError
+from intsens.errors import InternalError, IntsensError, one_line
 
 BAD_INPUT, INTERNAL_ERROR, ABORTED, BROKEN_PIPE = 2, 4, 130, 141
 
@@ -39,5 +39,5 @@ def main(arguments: Sequence[str] | None = None) -> int:
 
 
 def _failed(message: str, status: int) -> int:
-    say("intsens: " + "".join(c if c.isprintable() else " " for c in message), err=True)
+    say(f"intsens: {one_line(message)}", err=True)
     return status

@@ -3,6 +3,7 @@
 import os
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
+from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
@@ -18,11 +19,13 @@ from intsens.cli.running import (
     emit,
     executor_for,
     json_option,
+    say,
     searching,
     worker_options,
 )
 
 if TYPE_CHECKING:
+    from intsens.formats.files import Content
     from intsens.reports.certificates.certificate import Certificate
     from intsens.search import Search
 
@@ -34,10 +37,7 @@ _inputs = click.option(
     metavar="TABLE",
     help="Each input's name, lower, upper and tolerance.",
 )
-_folder = click.option(
-    "-o", "--out", type=FOLDER, required=True, metavar="DIR", help="The folder to write to."
-)
-_optional_folder = click.option("-o", "--out", type=FOLDER, metavar="DIR", help="Write DIR/certificate.json.")
+_folder = partial(click.option, "-o", "--out", type=FOLDER, metavar="DIR", help="The folder to write to.")
 _EACH = "Give it once, or once for each output."
 
 
@@ -51,7 +51,7 @@ def cli() -> None:
 
 
 @cli.command()
-@click.option("-o", "--out", type=FOLDER, default="intsens-demo", show_default=True, metavar="DIR")
+@_folder(default="intsens-demo", show_default=True)
 @json_option
 @searching
 def demo(out: Path, as_json: bool, search: "Search") -> int:
@@ -68,7 +68,7 @@ def demo(out: Path, as_json: bool, search: "Search") -> int:
 @json_option
 def inspect(model: Path, as_json: bool) -> int:
     """Show a model's layers and parameters, as intsens reads them."""
-    from intsens.reports.certificates.certificate import Model
+    from intsens.formats.models.identity import Model
     from intsens.reports.display.inspection import description, description_text
 
     found = description(Model.read(model))
@@ -87,7 +87,7 @@ def inspect(model: Path, as_json: bool) -> int:
     help="Add the rounding of a run in this type to the error.",
 )
 @click.option("--name", "outputs", multiple=True, metavar="NAME", help="An output's name. Give one for each.")
-@_folder
+@_folder(required=True)
 @json_option
 @searching
 def report(model: Path, inputs: Path, limit: Sequence[str], out: Path, as_json: bool, **options: Any) -> int:
@@ -130,7 +130,7 @@ def check(
     Exits with 0 if they all hold, whatever verdict they give, and with 1 if not.
     """
     from intsens.reports.certificates.checker import check_certificate
-    from intsens.reports.display.answers import checked_text
+    from intsens.reports.display.checked import checked_text
     from intsens.reports.display.layout import plain
     from intsens.search import ProofError
 
@@ -157,7 +157,14 @@ def check(
 @click.option(
     "--radius", required=True, metavar="R", help="How far each parameter may move: 0.01, 1% or a sum."
 )
-@click.option("--parts", type=click.IntRange(1), default=30, show_default=True, metavar="N", help="Slices.")
+@click.option(
+    "--parts",
+    type=click.IntRange(1),
+    default=30,
+    show_default=True,
+    metavar="N",
+    help="Slices of each parameter's range.",
+)
 @click.option(
     "--extension",
     type=click.Choice(["exact", "natural"], case_sensitive=False),
@@ -165,7 +172,7 @@ def check(
     show_default=True,
     help="True ranges, or plain interval evaluation.",
 )
-@_folder
+@_folder(required=True)
 @json_option
 @searching
 def indices(
@@ -175,19 +182,19 @@ def indices(
 
     Writes DIR/indices.csv, DIR/indices.png and DIR/certificate.json.
     """
-    from intsens.formats.tables.inputs import read_points
+    from intsens.formats.models.identity import Model
+    from intsens.formats.tables.points import read_points
     from intsens.formats.tables.tolerance import Tolerance
     from intsens.formats.text import located
-    from intsens.reports.certificates.certificate import Model, certify
+    from intsens.reports.certificates.certificate import certify
     from intsens.reports.certificates.jobs import ParameterIndices
     from intsens.reports.display.answers import index_files
 
     with located("--radius"):
         reach = Tolerance.parse(radius)
     loaded = Model.read(model)
-    question = ParameterIndices(
-        read_points(at, loaded.net.n_inputs), reach.absolute, reach.relative, parts, extension
-    )
+    points = read_points(at, loaded.net.n_inputs)
+    question = ParameterIndices(points, reach.absolute, reach.relative, parts, extension)
     if click.get_current_context().get_parameter_source("atol") is ParameterSource.DEFAULT:
         search = search.but(atol=1e-9)  # an index isn't in the outputs' units
     found = certify(question, [loaded], search)
@@ -201,7 +208,7 @@ def indices(
 @click.option(
     "--max-error", required=True, multiple=True, metavar="X", help=f"How far it may differ. {_EACH}"
 )
-@_folder
+@_folder(required=True)
 @json_option
 @searching
 def prune(
@@ -211,8 +218,8 @@ def prune(
 
     Writes DIR/pruned.onnx and DIR/certificate.json.
     """
+    from intsens.formats.models.identity import Model
     from intsens.formats.tables.inputs import read_inputs
-    from intsens.reports.certificates.certificate import Model
     from intsens.reports.certificates.claims import exact_limits
     from intsens.reports.pruning import certified_pruning
 
@@ -227,7 +234,7 @@ def prune(
 @click.argument("other", type=FILE)
 @_inputs
 @click.option("--limit", multiple=True, metavar="X", help=f"The difference that is acceptable. {_EACH}")
-@_optional_folder
+@_folder(help="Write DIR/certificate.json.")
 @json_option
 @searching
 def compare(
@@ -240,16 +247,15 @@ def compare(
     search: "Search",
 ) -> int:
     """Bound how far two networks differ over a box."""
+    from intsens.formats.models.identity import Model
     from intsens.formats.tables.inputs import read_inputs
-    from intsens.reports.certificates.certificate import Model, certify
+    from intsens.reports.certificates.certificate import certify
     from intsens.reports.certificates.claims import exact_limits
     from intsens.reports.certificates.jobs import Comparison
 
     first, second = Model.read(model), Model.read(other)
-    box, limits = (
-        read_inputs(inputs, first.net.n_inputs).box,
-        exact_limits(limit or None, first.net.n_outputs),
-    )
+    box = read_inputs(inputs, first.net.n_inputs).box
+    limits = exact_limits(limit or None, first.net.n_outputs)
     found = certify(Comparison(box, limits), [first, second], search)
     return _answer(found, as_json, out, [*first.files, *second.files, inputs])
 
@@ -260,15 +266,16 @@ def compare(
 @click.option(
     "--vnncomp", is_flag=True, help="Print sat, unsat or unknown, and a counterexample, as VNN-COMP does."
 )
-@_optional_folder
+@_folder(help="Write DIR/certificate.json.")
 @json_option
 @searching
 def verify(
     model: Path, property: Path, vnncomp: bool, out: Path | None, as_json: bool, search: "Search"
 ) -> int:
     """Prove or refute a VNN-LIB property."""
+    from intsens.formats.models.identity import Model
     from intsens.formats.properties.vnnlib import read_property
-    from intsens.reports.certificates.certificate import Model, certify
+    from intsens.reports.certificates.certificate import certify
     from intsens.reports.certificates.jobs import Verification
 
     if vnncomp and as_json:
@@ -283,7 +290,7 @@ def _answer(
     as_json: bool,
     out: Path | None,
     sources: Sequence[Path],
-    others: Mapping[str, bytes] | None = None,
+    others: "Mapping[str, Content] | None" = None,
     vnncomp: bool = False,
 ) -> int:
     """Write the certificate and any other files together, and print the answer."""
@@ -291,16 +298,13 @@ def _answer(
     from intsens.reports.certificates.certificate import FILE_NAME
     from intsens.reports.display.answers import answer_text, vnncomp_text
 
-    files = (
-        {out / name: content for name, content in {**(others or {}), FILE_NAME: found.content}.items()}
-        if out
-        else {}
-    )
-    write_atomically(files, sources)
-    emit(
-        as_json,
-        found.summary,
-        lambda: (vnncomp_text if vnncomp else answer_text)(found),
-        () if vnncomp else files,
-    )
+    files = {}
+    if out:
+        files = {out / name: content for name, content in (others or {}).items()}
+        files[out / FILE_NAME] = found.content
+        write_atomically(files, sources)
+    if vnncomp:
+        say(vnncomp_text(found))
+    else:
+        emit(as_json, found.summary, lambda: answer_text(found), files)
     return EXIT_STATUS[found.status]

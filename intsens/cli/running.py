@@ -6,7 +6,7 @@ import signal
 import sys
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
-from functools import cache, wraps
+from functools import cache, partial, wraps
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
@@ -56,6 +56,8 @@ def searching(command: Command) -> Command:
         for name in ("rtol", "atol"):
             if not 0 <= options[name] < float("inf"):
                 raise InputError(f"--{name} must be a finite number that isn't negative")
+        if not (options["time_limit"] or 0) >= 0:
+            raise InputError("--time-limit must be a number that isn't negative")
         announce_compiling()
         with (
             executor_for(workers, scheduler) as executor,
@@ -90,9 +92,8 @@ def executor_for(workers: int | None, scheduler: str | None) -> Iterator["Execut
         from multiprocessing import get_context
 
         # A terminal sends Ctrl-C to the workers too, and they must finish the boxes that they hold.
-        with ProcessPoolExecutor(
-            workers, get_context("spawn"), signal.signal, (signal.SIGINT, signal.SIG_IGN)
-        ) as pool:
+        ignore_ctrl_c = partial(signal.signal, signal.SIGINT, signal.SIG_IGN)
+        with ProcessPoolExecutor(workers, get_context("spawn"), ignore_ctrl_c) as pool:
             yield pool
     else:
         yield None

@@ -4,16 +4,18 @@ import os
 import shutil
 import stat
 from collections.abc import Iterable, Iterator, Mapping
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import TypeVar
 from uuid import uuid4
 
-from intsens.errors import InputError, LimitError
+from intsens.errors import InputError, LimitError, one_line
 from intsens.formats.limits import MAX_FILE_BYTES
 
 PathLike = str | os.PathLike[str]
 _Path = TypeVar("_Path", bound=PathLike)
+Content = bytes | Iterable[bytes]  # of a file: all of it, or its pieces in order
+_LONGEST_MESSAGE = 1000
 
 
 @contextmanager
@@ -22,13 +24,9 @@ def reading(place: object) -> Iterator[None]:
     try:
         yield
     except InputError as error:
-        raise type(error)(_one_line(f"{place}: {error}")) from None
+        raise type(error)(one_line(f"{place}: {error}"[:_LONGEST_MESSAGE])) from None
     except (ArithmeticError, LookupError, OSError, RecursionError, TypeError, ValueError) as error:
-        raise InputError(_one_line(f"{place}: this isn't valid ({error})")) from error
-
-
-def _one_line(message: str) -> str:
-    return "".join(letter if letter.isprintable() else " " for letter in message[:1000])
+        raise InputError(one_line(f"{place}: this isn't valid ({error})"[:_LONGEST_MESSAGE])) from error
 
 
 def read_bytes(path: PathLike, limit: int = MAX_FILE_BYTES) -> bytes:
@@ -45,7 +43,7 @@ def read_bytes(path: PathLike, limit: int = MAX_FILE_BYTES) -> bytes:
         raise InputError(f"{path}: can't read the file: {error.strerror}") from None
 
 
-def write_atomically(contents: Mapping[_Path, bytes], inputs: Iterable[PathLike] = ()) -> None:
+def write_atomically(contents: Mapping[_Path, Content], inputs: Iterable[PathLike] = ()) -> None:
     """Write every file as a draft beside its place, and only then put them all in place.
 
     Missing folders are made. A path that is one of `inputs`, by any name, is refused.
@@ -57,16 +55,14 @@ def write_atomically(contents: Mapping[_Path, bytes], inputs: Iterable[PathLike]
             if os.path.exists(path) and not os.path.isfile(path):
                 raise InputError(f"{path}: can't write here, since this is not a regular file")
             if os.path.exists(path) and any(os.path.samefile(path, source) for source in sources):
-                raise InputError(
-                    f"{path}: this file is an input and won't be overwritten; choose another place"
-                )
+                raise InputError(f"{path}: this file is an input and won't be overwritten; write elsewhere")
         for path, content in contents.items():
             Path(path).parent.mkdir(parents=True, exist_ok=True)
             drafts[path] = Path(path).with_name(f".{uuid4().hex}.draft")
             with drafts[path].open("xb") as draft:
                 if os.path.exists(path):
                     shutil.copymode(path, drafts[path])  # a private file stays private
-                draft.write(content)
+                draft.writelines([content] if isinstance(content, bytes) else content)
                 draft.flush()
                 os.fsync(draft.fileno())
         for path in contents:
@@ -75,5 +71,5 @@ def write_atomically(contents: Mapping[_Path, bytes], inputs: Iterable[PathLike]
         raise InputError(f"{path}: can't write the file: {error.strerror}") from None
     finally:
         for leftover in drafts.values():
-            if os.path.exists(leftover):
+            with suppress(OSError):  # it is in place by now, or was never made
                 leftover.unlink()

@@ -14,6 +14,7 @@ MAX_ENTRIES = 50_000_000  # units, computed constants and products of convolutio
 MAX_TEXT_BYTES = 2**26
 MAX_LINES = 2_000_000
 MAX_CELLS = 2_000_000  # of a table
+MAX_EXPRESSIONS = 2_000_000  # pairs of parentheses in a property
 MAX_NESTING = 100  # parentheses open at once in a property
 MAX_CLAUSES = 100_000  # of a property, once it is multiplied out
 MAX_EXPANSION = 5_000_000  # comparisons in those clauses, and the bounds of their boxes

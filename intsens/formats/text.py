@@ -1,5 +1,6 @@
 """What the readers of text files share: the text, exact numbers, and errors that say where."""
 
+import io
 import re
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -18,14 +19,14 @@ DECIMAL = re.compile(rf"[+-]?{UNSIGNED}")
 def read_lines(path: PathLike) -> list[str]:
     """The lines of a UTF-8 file, without their ends."""
     try:
-        text = read_bytes(path, MAX_TEXT_BYTES).decode("utf-8-sig")
+        text = io.TextIOWrapper(io.BytesIO(read_bytes(path, MAX_TEXT_BYTES)), "utf-8-sig").read()
     except UnicodeDecodeError as error:
         line = error.object.count(b"\n", 0, error.start) + 1
-        raise InputError(f"{path}, line {line}: this is not UTF-8 text; save the file as UTF-8") from None
-    if "\0" in text:
-        raise InputError(f"{path}: this is not UTF-8 text; save the file as UTF-8")
-    text = text.replace("\r\n", "\n").replace("\r", "\n")
+        advice = "save the file as UTF-8 (in a spreadsheet, 'CSV UTF-8')"
+        raise InputError(f"{path}, line {line}: this is not UTF-8 text; {advice}") from None
     with located(path):
+        if "\0" in text:
+            raise InputError("the file holds a NUL character; save it as plain UTF-8 text")
         check_limit(text.count("\n"), MAX_LINES, "lines")
     return text.split("\n")
 

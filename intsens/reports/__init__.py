@@ -1,1 +1,1 @@
-"""Certificates and their checker, the report, and plots."""
+"""The report, certificates and their checker, what the commands print, plots, and the demo."""

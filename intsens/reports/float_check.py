@@ -14,9 +14,9 @@ from intsens.analyses.float_enclosure import float_enclosure
 from intsens.arithmetic import Interval
 from intsens.arithmetic.linear.maps import float_product
 from intsens.errors import InternalError
+from intsens.formats.models.identity import Model
 from intsens.formats.tables.tolerance import Tolerance
 from intsens.network import Activation, Affine, Network
-from intsens.reports.certificates.certificate import Model
 from intsens.reports.certificates.claims import Claims
 from intsens.reports.certificates.sensitivity import PARTS, Sensitivity
 
@@ -104,16 +104,13 @@ class _Checks:
         net, claims, x = self.net, self.claims, self.x
         absolute, relative = np.array([(each.absolute, each.relative) for each in allowed], float).T
         # Errors of this size are allowed either way, even once x + e is rounded.
-        reach = np.maximum(
-            (absolute + relative * abs(x)) / (1 + relative) * (1 - _ROUNDING) - 4 * np.spacing(abs(x)), 0
-        )
+        reach = (absolute + relative * abs(x)) / (1 + relative)
+        reach = np.maximum(reach * (1 - _ROUNDING) - 4 * np.spacing(abs(x)), 0)
         slopes = net.jacobian(x)
         worst = np.sign(slopes[np.arange(len(x)), np.arange(len(x)) % net.n_outputs])
         errors = reach * np.where(np.arange(len(x))[:, None] % 4 < 3, worst, 2 * self._shares(x.shape) - 1)
-        changes = abs(net(x + errors) - y)
-        yield _held(
-            "float64 output errors", "the proved worst error", changes, 0.0, claims["error"].upper, self.noise
-        )
+        changes, most = abs(net(x + errors) - y), claims["error"].upper
+        yield _held("float64 output errors", "the proved worst error", changes, 0.0, most, self.noise)
         alone = abs(net(x + errors * np.eye(net.n_inputs)[self.inputs, None]) - y).transpose(1, 2, 0)
         shares = claims["error_shares"].upper[:, self.inputs]
         yield _held("errors from one sensor", "its proved share", alone, 0.0, shares, self.noise[:, None])
@@ -123,17 +120,10 @@ class _Checks:
         blur += _ROUNDING * slopes + 2.0**-50 * claims["derivative_formula"].upper
         sizes = (absolute + relative * abs(centre)) / (1 - relative)
         squares = np.array(self.question.sigmas, float) ** 2
-        yield _held(
-            "formula (7) in floats", "its enclosure", slopes @ sizes, *claims["linear_error"], blur @ sizes
-        )
-        allowance = (blur * (2 * slopes + blur)) @ squares
-        yield _held(
-            "formula (8) in floats",
-            "its enclosure",
-            slopes**2 @ squares,
-            *claims["linear_variance"],
-            allowance,
-        )
+        error, allowance = slopes @ sizes, blur @ sizes
+        yield _held("formula (7) in floats", "its enclosure", error, *claims["linear_error"], allowance)
+        variance, allowance = slopes**2 @ squares, (blur * (2 * slopes + blur)) @ squares
+        yield _held("formula (8) in floats", "its enclosure", variance, *claims["linear_variance"], allowance)
 
     def _moments(self) -> Check:
         """The mean, deviation and root mean square of errors under Gaussian noise, at one point of the box.
@@ -172,14 +162,8 @@ class _Checks:
             whole = claims["output_max"].upper - claims["output_min"].lower
             ceiling, allowance = (1 - sampled / whole).T, (_ROUNDING + 2 * self.noise / whole)[:, None]
             lower = claims["indices"].lower[:, inputs]
-            yield _held(
-                "sampled ceilings on the indices",
-                "the proved lower bounds",
-                ceiling,
-                lower,
-                np.inf,
-                allowance,
-            )
+            floats, claim = "sampled ceilings on the indices", "the proved lower bounds"
+            yield _held(floats, claim, ceiling, lower, np.inf, allowance)
 
 
 def _around(x: np.ndarray) -> Interval:
@@ -227,13 +211,12 @@ def _onnxruntime(path: Path, points: np.ndarray) -> tuple[np.ndarray, np.ndarray
         x = points[:32].astype({"tensor(float)": "f4", "tensor(double)": "f8", "tensor(float16)": "f2"}[kind])
         x = x[np.isfinite(x).all(axis=1)]
         starts = np.cumsum([np.prod(shape, dtype=int) for shape in shapes.values()])[:-1]
-        feeds = (
-            {
-                name: part.reshape(shapes[name])
-                for name, part in zip(shapes, np.split(row, starts), strict=True)
-            }
-            for row in x
-        )
-        return x, np.stack([np.concatenate([y.ravel() for y in session.run(None, feed)]) for feed in feeds])
+
+        def run(point: np.ndarray) -> np.ndarray:
+            parts = zip(shapes, np.split(point, starts), strict=True)
+            feed = {name: part.reshape(shapes[name]) for name, part in parts}
+            return np.concatenate([y.ravel() for y in session.run(None, feed)])
+
+        return x, np.stack([run(point) for point in x])
     except Exception:  # onnxruntime's errors share no other base
         return None

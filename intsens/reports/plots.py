@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 
 from intsens.analyses.indices import Indices
-from intsens.errors import InputError
+from intsens.errors import InputError, one_line
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
@@ -45,7 +45,7 @@ def _chosen(indices: Indices, names: Sequence[str] | None, sizes: np.ndarray, to
 
 
 def _short(name: str) -> str:
-    name = "".join(letter if letter.isprintable() else " " for letter in name)
+    name = one_line(name)
     return name if len(name) <= 32 else f"{name[:12]}…{name[-19:]}"
 
 
@@ -64,10 +64,10 @@ def curves(
         raise InputError("curves need parameter indices at a list of points, not reduced")
     indices.place(output, 0)
     moving, label = np.flatnonzero(np.ptp(indices.points, axis=0)), "t"
-    if t is None:
-        t, label = (
-            (indices.points[:, moving[0]], "t") if len(moving) == 1 else (range(len(indices.points)), "point")
-        )
+    if t is None and len(moving) == 1:
+        t = indices.points[:, moving[0]]
+    elif t is None:
+        t, label = range(len(indices.points)), "point"
     if (t := np.asarray(t, dtype=float).ravel()).shape != indices.points.shape[:1]:
         raise InputError(f"there are {len(indices.points):,} points, but {len(t):,} values of t")
     order, values, defined = np.argsort(t), indices.values[:, output], indices.defined[:, output, None]

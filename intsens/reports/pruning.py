@@ -10,7 +10,8 @@ from threading import Event
 from intsens.analyses.prune import prune
 from intsens.arithmetic import Box
 from intsens.formats import save
-from intsens.reports.certificates.certificate import Certificate, Model, certify
+from intsens.formats.models.identity import Model
+from intsens.reports.certificates.certificate import Certificate, certify
 from intsens.reports.certificates.jobs import Pruning
 from intsens.search import Search
 

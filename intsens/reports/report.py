@@ -14,10 +14,11 @@ from intsens.arithmetic import Box
 from intsens.errors import UnsupportedError
 from intsens.formats import model_bytes
 from intsens.formats.files import PathLike, write_atomically
+from intsens.formats.models.identity import Fingerprint, Model
 from intsens.formats.tables.inputs import InputTable, read_inputs
 from intsens.formats.tables.tolerance import tolerances
 from intsens.network import Network
-from intsens.reports.certificates.certificate import FILE_NAME, Certificate, Fingerprint, Model, certify
+from intsens.reports.certificates.certificate import FILE_NAME, Certificate, certify
 from intsens.reports.certificates.claims import exact_limits
 from intsens.reports.certificates.sensitivity import Sensitivity
 from intsens.reports.display.layout import as_text, plain
@@ -106,7 +107,7 @@ def report(
         sources.append(inputs)
         inputs = read_inputs(inputs, net.n_inputs)
     elif not isinstance(inputs, InputTable):
-        inputs = InputTable(checked_box(net, inputs), None, None, ("",) * net.n_inputs)
+        inputs = InputTable.of(checked_box(net, inputs))
     if tolerance is not None:
         inputs = replace(inputs, tolerances=tolerances(tolerance, inputs.box))
     names = tuple(map(str, outputs or (f"y{o}" for o in range(net.n_outputs))))

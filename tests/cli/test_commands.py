@@ -42,9 +42,8 @@ def _contents(folder):
 
 def test_help_imports_nothing_heavy():
     done = python("-X", "importtime", "-m", "intsens", "--help")
-    assert done.returncode == 0 and not re.search(
-        r"\| +(numpy|numba|onnx|jinja2)$", done.stderr, re.MULTILINE
-    )
+    assert done.returncode == 0
+    assert not re.search(r"\| +(numpy|numba|onnx|jinja2)$", done.stderr, re.MULTILINE)
     listed = re.findall(r"^  ([a-z]+) ", done.stdout.partition("Commands:")[2], re.MULTILINE)
     assert listed == ["check", "compare", "demo", "indices", "inspect", "prune", "report", "verify"]
 
@@ -54,10 +53,8 @@ def test_a_closed_pipe_gives_no_false_status(tmp_path, line, status):
     save_example(tmp_path)
     reader, writer = os.pipe()
     os.close(reader)
-    command, buffered = (
-        [sys.executable, "-m", "intsens", *line.split()],
-        os.environ | {"PYTHONUNBUFFERED": ""},
-    )
+    command = [sys.executable, "-m", "intsens", *line.split()]
+    buffered = os.environ | {"PYTHONUNBUFFERED": ""}
     done = subprocess.run(command, stdout=writer, stderr=writer, cwd=tmp_path, env=buffered)
     os.close(writer)
     assert done.returncode == status
@@ -70,14 +67,20 @@ def test_inspect(run):
     assert "W1 [4, 2], b1 [4]" in run("inspect model.onnx")[1]
 
 
+def test_inspect_imports_no_analysis(tmp_path):
+    intsens.save(controller(), model := tmp_path / "model.npz")
+    done = python("-X", "importtime", "-m", "intsens", "inspect", str(model))
+    assert done.returncode == 0 and "intsens.network" in done.stderr
+    assert not re.search(r"\| +(numba|onnx|scipy|intsens.search)$", done.stderr, re.MULTILINE)
+
+
 def test_report_and_check(run, tmp_path):
     status, text = run(f"{REPORT} --limit 0.1 --name left --name right")
     assert status == 0 and re.search(r"right +proved", text) and "Estimate (7)" in text
     status, checked = run("check out/certificate.json --model model.onnx")
     digest = re.search(r"certificate has the SHA-256 (\w{64})", checked)[1]
-    assert re.search(r"rate +0.1 +0.7 +0.005 \+ 2% of reading", checked) and re.search(
-        "1 +0.1 +proved", checked
-    )
+    assert re.search(r"rate +0.1 +0.7 +0.005 \+ 2% of reading", checked)
+    assert re.search("right +0.1 +proved", checked)
     assert status == 0 and digest in (tmp_path / "out/report.html").read_text(encoding="utf-8")
 
     status, found = run(f"{REPORT} --limit 0.1 --limit 0.01 --json")
@@ -101,7 +104,7 @@ def test_report_and_check(run, tmp_path):
         ("report model.onnx --inputs out/report.html -o out", "an input and won't be overwritten"),
         (f"{REPORT} --limit much", "'much' is not a number"),
         (f"{REPORT} --rtol nan", "--rtol must be"),
-        (f"{REPORT} --time-limit -1", "time_limit must be"),
+        (f"{REPORT} --time-limit -1", "--time-limit must be"),
         (f"{REPORT} --workers 2 --scheduler there", "not both"),
         ("check out/certificate.json", "isn't a whole JSON file"),
         ("indices model.onnx --at inputs.csv --radius -1 -o out", "--radius"),

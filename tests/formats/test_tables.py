@@ -91,6 +91,8 @@ HEAD = "name,lower,upper,tolerance\n"
         ("a,10,2,group,norm", "line 1: .* a mean and a deviation, which are not a range"),
         (HEAD, "no rows"),
         (CLEAN.encode("utf-16"), "not UTF-8"),
+        ((HEAD + "a,0,1,0\né,0,1,0").encode("cp1252"), "line 3: this is not UTF-8"),
+        (HEAD + "a\0,0,1,0", "NUL character"),
     ],
 )
 def test_errors_name_the_file_the_line_and_the_cause(saved, text, message):

@@ -8,7 +8,8 @@ from operator import eq, ge, gt, le, lt
 import pytest
 
 from intsens import Box, InputError, LimitError, read_property
-from intsens.formats.properties.vnnlib import Case, Constraint
+from intsens.formats.properties.formulas import Constraint
+from intsens.formats.properties.vnnlib import Case
 
 DECLARED = "".join(f"(declare-const {name} Real)" for name in ["X_0", "Y_0", "Y_1", "Y_2"]) + "\n"
 
@@ -134,6 +135,19 @@ CHOICE = "(or (<= Y_0 0) (<= Y_1 0))"
 def test_limits(read, text):
     with pytest.raises(LimitError):
         read(text)
+
+
+def test_limits_are_met_before_the_rest_is_parsed(read):
+    with pytest.raises(LimitError, match="expressions in parentheses"):
+        read("stray " + "()" * 2_000_001)
+    with pytest.raises(LimitError, match=r"line \d+: 131,072 clauses"):
+        read(f"(assert {CHOICE})\n" * 17 + "stray")
+    assert len(read(";" + "(" * 2_000_001).cases) == 1
+
+
+def test_bounds_beside_a_choice_are_not_multiplied_out(read):
+    [case] = read(f"(assert (and {'(<= X_0 1)' * 5000} {CHOICE * 10}))").cases
+    assert len(case.clauses) == 1024
 
 
 def test_the_deepest_nesting_reads(read):

@@ -6,17 +6,17 @@ from dataclasses import replace
 from fractions import Fraction
 from pathlib import Path
 
+import jsonschema_rs
 import numpy as np
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
-from jsonschema import Draft202012Validator
 
 import intsens
 from intsens.errors import InputError, IntsensError, LimitError
-from intsens.reports.certificates.certificate import Model
+from intsens.formats.models.identity import Model
 from intsens.reports.certificates.checker import schema
-from intsens.reports.certificates.encoding import Unpacker, array_json, exact_text, record_json
+from intsens.reports.certificates.encoding import Unpacker, array_json, exact_text, packed, record_json
 from intsens.search import Proof, ProofError, Search
 from intsens.search.boxes import LEAF
 from tests.reports.examples import controller, python, save_example
@@ -47,7 +47,7 @@ def check(made, tmp_path):
 
 def test_a_certificate_checks_with_no_search(data, check, monkeypatch):
     monkeypatch.delattr(Search, "maximize")
-    Draft202012Validator.check_schema(schema())
+    assert jsonschema_rs.meta.is_valid(schema())
     assert check(data).verdicts == data["verdicts"] == ["proved", "refuted"]
 
 
@@ -137,7 +137,10 @@ def _set(data, path, value):
         (("verdicts", 1), "proved", "verdicts don't follow"),
         (("claims", "error"), None, "claim 'error' is missing"),
         (("claims",), lambda c: c | {"safe": c["error"]}, "doesn't belong"),
-        (("claims", "error", "upper", "values", 0), float("nan"), "is claimed"),
+        (("claims", "error", "upper", "values", 0), float("nan"), "schema"),
+        (("claims", "error", "upper"), packed(np.full(2, np.nan)), "is claimed"),
+        (("question", "runtime"), float("inf"), "runtime"),
+        (("options", "max_boxes"), float("nan"), "max_boxes"),
         (("claims", "error", "upper"), {"shape": [], "values": [9]}, "wrong shape"),
         (("record", -1), None, "proof is missing"),
         (("record",), lambda r: r + r[:1], "doesn't use"),
@@ -168,7 +171,13 @@ def test_a_file_that_is_no_certificate_is_bad_input(made, data, check):
         ("[" * 100_000, "whole JSON"),
         ([1], "isn't an intsens certificate"),
         (data | {"version": 2}, "reads version 1"),
-        (data | {"job": "other"}, r"\$.job doesn't follow the schema"),
+        (data | {"job": "other"}, "job doesn't follow the schema"),
+        (data | {"record": [{"choice": {"shape": [-1], "zlib": "A" * 9999}}]}, r"record/0 doesn't .{,150}$"),
+        (data | {"options": data["options"] | {"rtol": np.nan}}, "options/rtol doesn't follow the schema"),
+        (
+            text.replace('"versions": {', '"versions": {"x": ' + "[" * 500 + "]" * 500 + ",", 1),
+            "changed.json",
+        ),
         (data | {"models": data["models"] * 2}, "names 1 model"),
         (text.replace('"job"', '"claims": {}, "job"', 1), "twice"),
     ]:

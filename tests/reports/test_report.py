@@ -103,7 +103,7 @@ def test_without_tolerances_there_is_no_error_and_no_limit():
         ({"runtime": "float16"}, "rounding to the error needs tolerances"),
         ({"tolerance": 1, "limit": [1, 2]}, "one limit"),
         ({"tolerance": 1, "limit": -1}, "negative"),
-        ({"outputs": ["p", "q"]}, "2 output names"),
+        ({"outputs": ["p", "q"]}, "output names is 2"),
     ]:
         with pytest.raises(InputError, match=message):
             intsens.report(LINEAR, BOX, **options)

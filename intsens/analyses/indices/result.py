@@ -1,9 +1,8 @@
 """`Indices`: enclosures of formula (1) of Ochnio and de Angelis, with their ranking and their export."""
 
-import csv
-import io
+import codecs
 import math
-import re
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from typing import Any, Literal
 
@@ -13,15 +12,11 @@ from intsens.analyses.results import position, table
 from intsens.arithmetic import Interval
 from intsens.errors import InputError, UnsupportedError
 from intsens.formats.files import PathLike, write_atomically
+from intsens.formats.tables.writing import csv_blocks, text_cells
 
 Extension = Literal["exact", "natural"]
 
-# What a spreadsheet would take for a formula, a number, a date or a truth value.
-_NOT_TEXT = re.compile(
-    r"[=+\-@\s'#]|[\W\d]+(e[+-]?\d+|[ap]m)?$|(true|false)$"
-    r"|[\W\d]*(jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec)[a-z]*\W?\d+$",
-    re.IGNORECASE,
-)
+_FEW = 12  # indices print in their own order; of more, the largest do
 
 
 @dataclass(frozen=True, eq=False, repr=False, kw_only=True)
@@ -64,10 +59,9 @@ class Indices:
         order = np.argsort(-self.values.hi, axis=-1, kind="stable")
         lo, hi = (np.take_along_axis(end, order, -1) for end in (self.values.lo, self.values.hi))
         apart = hi < np.roll(np.minimum.accumulate(lo, axis=-1), 1, axis=-1)
+        in_order = np.maximum.accumulate(apart * np.arange(hi.shape[-1]), axis=-1) + 1
         ranks = np.empty_like(order)
-        np.put_along_axis(
-            ranks, order, np.maximum.accumulate(apart * np.arange(hi.shape[-1]), axis=-1) + 1, -1
-        )
+        np.put_along_axis(ranks, order, in_order, -1)
         return ranks
 
     def place(self, output: int = 0, point: int | None = None) -> tuple[int, ...]:
@@ -99,20 +93,23 @@ class Indices:
         }
 
     def _columns(self, names: Any, lo: np.ndarray, hi: np.ndarray) -> dict[str, np.ndarray]:
-        *shape, outputs, count = self.values.shape
-        point, output, name = np.indices((math.prod(shape), outputs, count)).reshape(3, -1)
-        columns = {"point": point} if shape else {}
-        if shape and self.points is not None and self.points.shape[-1] == 1:
-            columns["t"] = self.points.ravel()[point]
-        return columns | {
+        """Views of the shape (points, outputs, names)."""
+        *grid, outputs, count = self.values.shape
+        shape = math.prod(grid), outputs, count
+        point, output, _ = np.indices(shape, sparse=True)
+        columns = {"point": point} if grid else {}
+        if grid and self.points is not None and self.points.shape[-1] == 1:
+            columns["t"] = self.points.reshape(point.shape)
+        columns |= {
             "output": output,
-            "name": np.array(names, dtype=object)[name],
-            "lower": lo.ravel(),
-            "upper": hi.ravel(),
-            "rank": self.ranks.ravel(),
-            "defined": self.defined.repeat(count),
-            "wide": self.wide.ravel(),
+            "name": np.array(names, dtype=object),
+            "lower": lo.reshape(shape),
+            "upper": hi.reshape(shape),
+            "rank": self.ranks.reshape(shape),
+            "defined": self.defined.reshape(*shape[:2], 1),
+            "wide": self.wide.reshape(shape),
         }
+        return {title: np.broadcast_to(column, shape) for title, column in columns.items()}
 
     def to_frame(self) -> Any:
         """A pandas DataFrame with one row for each point, output and name."""
@@ -120,40 +117,47 @@ class Indices:
             import pandas
         except ImportError:
             raise UnsupportedError("to_frame needs pandas: pip install pandas") from None
-        return pandas.DataFrame(self._columns(self.names, self.values.lo, self.values.hi))
+        columns = self._columns(self.names, self.values.lo, self.values.hi)
+        return pandas.DataFrame({title: column.ravel() for title, column in columns.items()})
 
     def to_csv(self, path: PathLike | None = None) -> str:
         """The rows of `to_frame` as CSV, also written to `path` if one is given.
 
         A name that a spreadsheet would not keep as text gets a leading apostrophe.
         """
-        names = [f"'{name}" if _NOT_TEXT.match(name) else name for name in self.names]
+        content = b"".join(self.csv_pieces())
+        if path is not None:
+            write_atomically({path: content})
+        return content.decode("utf-8-sig")
+
+    def csv_pieces(self) -> Iterator[bytes]:
+        """The file of `to_csv`, a block of rows at a time."""
         # A double prints to within half a step, so the next double outward prints outside the enclosure.
         lo, hi = self.values.lo, self.values.hi
         lo, hi = np.where(lo == 1, 1.0, np.nextafter(lo, 0.0)), np.where(hi == 0, 0.0, np.nextafter(hi, 1.0))
-        columns, text = self._columns(names, lo, hi), io.StringIO()
-        writer = csv.writer(text)
-        writer.writerow(columns)
-        for start in range(0, lo.size, 2**16):
-            writer.writerows(zip(*(c[start : start + 2**16].tolist() for c in columns.values()), strict=True))
-        content = text.getvalue()
-        if path is not None:  # without the mark, Excel misreads UTF-8
-            write_atomically({path: content.encode("utf-8" if content.isascii() else "utf-8-sig")})
-        return content
+        if not all(map(str.isascii, self.names)):
+            yield codecs.BOM_UTF8  # without the mark, Excel misreads UTF-8
+        yield from csv_blocks(self._columns(text_cells(self.names), lo, hi))
+
+    def _row(self, place: tuple[int, ...]) -> tuple[str, ...]:
+        output, name = place[:-1], self.names[place[-1]]
+        return (
+            position(output),
+            name if name.isprintable() else ascii(name),
+            f"{self.values[place]:.6g}" if self.defined[output] else "not defined",
+            "wide" if self.wide[place] else "",
+        )
 
     def __repr__(self) -> str:
         hi = np.where(self.defined[..., None], self.values.hi, -1.0)
-        largest = np.argsort(-hi, axis=None, kind="stable")[:16] if hi.size > 16 else range(hi.size)
-        rows = (
-            (
-                position(place[:-1]),
-                ascii(name) if not (name := self.names[place[-1]]).isprintable() else name,
-                f"{self.values[place]:.6g}" if self.defined[place[:-1]] else "not defined",
-                "wide" if self.wide[place] else "",
-            )
-            for place in (np.unravel_index(number, hi.shape) for number in largest)
-        )
+        shown = _largest(hi.ravel(), _FEW) if hi.size > _FEW else range(hi.size)
+        rows = (self._row(tuple(map(int, np.unravel_index(number, hi.shape)))) for number in shown)
         title = f"Indices in real arithmetic, {self.extension} extension, N = {self.parts}; {self.advice}"
-        return table(
-            title, ("point, output" if hi.ndim > 2 else "output", "name", "index", ""), rows, hi.size
-        )
+        header = "point, output" if hi.ndim > 2 else "output", "name", "index", ""
+        return table(title, header, rows, hi.size)
+
+
+def _largest(values: np.ndarray, count: int) -> Sequence[int]:
+    """Where the `count` largest values are, from the top down, without sorting them all."""
+    leading = np.flatnonzero(values >= np.partition(values, -count)[-count])
+    return leading[np.argsort(-values[leading], kind="stable")[:count]].tolist()

@@ -11,7 +11,7 @@ import numpy as np
 from intsens.arithmetic import Interval
 from intsens.errors import InputError, UnsupportedError
 from intsens.formats.limits import MAX_ENTRIES, MAX_NODES, MAX_PARAMETERS, MAX_UNITS, check_limit
-from intsens.formats.models.tensors import ZERO, Constant, Stored, Tensor, Variable
+from intsens.formats.models.tensors import ZERO, Constant, Stored, Tensor, Variable, fresh_name
 from intsens.formats.models.windows import Window, WindowPattern
 from intsens.network import Activation, Divide, Linear, Network, Node, Parameter, Pattern, Sum
 
@@ -67,18 +67,13 @@ class Builder:
     def _result(self, op: Any, shape: tuple[int, ...], *sources: int, places: Any = None) -> Variable:
         """Append a node. Its elements are in order, or else at `places`."""
         start = self._starts[self._append(op, prod(shape), *sources)]
-        return Variable(
-            np.asarray(start + (np.arange(prod(shape)) if places is None else places)).reshape(shape)
-        )
+        places = np.arange(prod(shape)) if places is None else places
+        return Variable(np.reshape(start + places, shape))
 
     def _parameter(self, constant: Constant, trainable: bool) -> Parameter:
         stored = constant.stored
         if stored not in self._parameters:
-            name = stored.name
-            while name in self._names:
-                self._names[stored.name] += 1
-                name = f"{stored.name}.{self._names[stored.name]}"
-            self._names[name] = 1
+            name = fresh_name(stored.name, self._names)
             trainable = trainable if stored.trainable is None else stored.trainable
             # A computed enclosure stands for one number, so no analysis may choose a value within it.
             trainable = trainable and not isinstance(stored.values, Interval)
@@ -97,13 +92,8 @@ class Builder:
             return Constant(constants[0].stored, np.asarray(function(*(c.elements for c in constants))))
         pieces = [constant.values.ravel() for constant in constants]
         joined = np.concatenate(pieces)
-        starts = np.cumsum([0, *(piece.size for piece in pieces)])
-        index = function(
-            *(
-                at + np.arange(prod(c.shape)).reshape(c.shape)
-                for at, c in zip(starts, constants, strict=False)
-            )
-        )
+        places = np.split(np.arange(joined.size), np.cumsum([piece.size for piece in pieces])[:-1])
+        index = function(*(at.reshape(c.shape) for at, c in zip(places, constants, strict=True)))
         return Constant(Stored(self.label, joined[index], constants[0].stored.dtype))
 
     def reshape(self, x: Tensor, shape: Sequence[int]) -> Any:
@@ -246,11 +236,9 @@ class Builder:
             raise InputError(f"tensors of shapes {a.shape} and {b.shape} can't be multiplied")
         # Put the summed axis last in both, so that they broadcast to (*result, terms).
         if b.ndim > 1:
-            a, b = (
-                (a[..., None, :], b.swapaxes(-1, -2)[..., None, :, :])
-                if a.ndim > 1
-                else (a, b.swapaxes(-1, -2))
-            )
+            b = b.swapaxes(-1, -2)
+            if a.ndim > 1:
+                a, b = a[..., None, :], b[..., None, :, :]
         return self.contract(*((a, weight, b) if weight is right else (b, weight, a)))
 
     def contract(self, units: np.ndarray, weight: Constant | None, elements: Any = 0) -> Variable:
@@ -275,9 +263,8 @@ class Builder:
             places = units - self._starts[value]
         rows = np.arange(size).reshape(*shape, 1)
         live, rows, places, elements = np.broadcast_arrays(live, rows, places, elements)
-        pattern = Pattern(
-            (size, self._size(value)), rows[live], places[live], None if weight is None else elements[live]
-        )
+        elements = None if weight is None else elements[live]
+        pattern = Pattern((size, self._size(value)), rows[live], places[live], elements)
         return self._result(Linear(parameter, pattern=pattern), tuple(shape), value)
 
     def slide(self, x: Tensor, window: Window, weight: Constant | None) -> Variable:
@@ -291,9 +278,7 @@ class Builder:
                 return self.reshape(self.matmul(rows, self.reshape(x, (-1,))), window.output)
         self.spend(window.products)
         # The entries are filled in by `finish`, so a model past the limit is refused before any is made.
-        pattern: Pattern = WindowPattern(
-            (prod(window.output), prod(window.input)), _UNFILLED, _UNFILLED, None, window
-        )
+        pattern: Pattern = WindowPattern(window.matrix_shape, _UNFILLED, _UNFILLED, None, window)
         if weight is not None and weight.index is not None:
             full = window.pattern(True)
             pattern = replace(full, elements=weight.index.ravel()[full.elements])

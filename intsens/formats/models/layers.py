@@ -11,7 +11,7 @@ from numpy.lib.array_utils import normalize_axis_tuple
 
 from intsens.errors import InputError, UnsupportedError
 from intsens.formats.models.builder import Builder
-from intsens.formats.models.tensors import Constant, Tensor, Variable, computed, computed_product
+from intsens.formats.models.tensors import Constant, Tensor, Variable, computed, computed_product, transposed
 from intsens.formats.models.windows import Window, ceiling_pads
 from intsens.network import Hinge
 
@@ -76,7 +76,7 @@ def matmul(net: Builder, a: Tensor, b: Tensor) -> Tensor:
 
 def dense(net: Builder, x: Tensor, weight: Constant, bias: Constant | None) -> Tensor:
     """x·Wᵀ + b, for a weight of shape (outputs, inputs)."""
-    y = matmul(net, x, Constant(weight.stored, weight.elements.T))
+    y = matmul(net, x, transposed(weight))
     return y if bias is None else add(net, y, bias, trainable=True)
 
 
@@ -147,9 +147,8 @@ def average_pool(net: Builder, x: Tensor, window: Window, ceiling: bool, count_p
         window = replace(window, after=after)
     sums = net.slide(x, window, None)
     counts = window.counts(*counted).astype(np.float64)
-    return net.divide(
-        sums, Constant.of(f"{net.label}.count", counts.max() if np.ptp(counts) == 0 else counts)
-    )
+    divisor = counts.max() if np.ptp(counts) == 0 else counts
+    return net.divide(sums, Constant.of(f"{net.label}.count", divisor))
 
 
 def reduce_axes(net: Builder, x: Tensor, axes: Sequence[int], keep: bool, mean: bool) -> Tensor:

@@ -29,9 +29,7 @@ class _Rows:
 
     def __init__(self, path: Path) -> None:
         self.path, self.line = path, 0
-        stripped = (
-            (number, line.partition("//")[0]) for number, line in enumerate(read_lines(path), start=1)
-        )
+        stripped = enumerate((line.partition("//")[0] for line in read_lines(path)), start=1)
         filled = (row for row in stripped if row[1].strip(' \t,;"\xa0\x1a'))
         rows = list(dropwhile(lambda row: _is_title(row[1]), filled))
         self.semicolons = bool(rows) and ";" in rows[0][1]

@@ -61,17 +61,14 @@ def npz_bytes(network: Network) -> bytes:
         entry, values = {"name": tensor.name, "trainable": bool(tensor.trainable)}, tensor.values
         if not isinstance(values, Interval):
             return entry | {"values": store(values)}
-        ends = (
-            (values.lo, values.hi) if values.precision == 53 else np.array(values.exact_bounds(), dtype=str)
-        )
-        return entry | {"lo": store(ends[0]), "hi": store(ends[1]), "precision": values.precision}
+        lo, hi = (values.lo, values.hi) if values.precision == 53 else np.array(values.exact_bounds(), str)
+        return entry | {"lo": store(lo), "hi": store(hi), "precision": values.precision}
 
     def describe_pattern(pattern: Pattern) -> dict[str, Any]:
         if window := window_of(pattern):
             return {"window": asdict(window)}
-        return {"shape": pattern.shape} | {
-            part: store(getattr(pattern, part)) for part in ("rows", "columns", "elements")
-        }
+        indices = {part: store(getattr(pattern, part)) for part in ("rows", "columns", "elements")}
+        return {"shape": pattern.shape, **indices}
 
     def describe_op(op: Any) -> dict[str, Any]:
         if type(op) in _WITHOUT_TENSORS.values():
@@ -260,7 +257,7 @@ class _Reader:
     def _pattern(self, entry: dict[str, Any], weight: Parameter | None) -> Pattern:
         if "window" in entry:
             window = self._window(entry)
-            _units(max(prod(window.input), prod(window.output)))
+            _units(max(window.matrix_shape))
             if weight is not None and weight.values.size != prod(window.weight_shape):
                 raise InputError("its weight doesn't fit its kernel")
             return window.pattern(weight is not None)

@@ -16,7 +16,7 @@ from intsens.formats.limits import MAX_NODES, check_limit
 from intsens.formats.models import layers
 from intsens.formats.models.builder import Builder
 from intsens.formats.models.layers import compute, constant
-from intsens.formats.models.tensors import Constant, Stored, Tensor, Variable, enclosed
+from intsens.formats.models.tensors import Constant, Stored, Tensor, Variable, enclosed, transposed
 from intsens.formats.models.windows import Window
 from intsens.network import Hinge, Sigmoid, Tanh
 
@@ -73,7 +73,7 @@ def _gemm(call: Call) -> Tensor:
         a = net.reshape(a, (a.shape[0], -1))
     if len(a.shape) != 2 or len(b.shape) != 2:
         raise InputError(f"the operands must be matrices, but have shapes {a.shape} and {b.shape}")
-    a, b = (_transposed(m) if call.get(flag) else m for m, flag in ((a, "transA"), (b, "transB")))
+    a, b = (transposed(m) if call.get(flag) else m for m, flag in ((a, "transA"), (b, "transB")))
     y = layers.matmul(net, a, b)
     if call.get("alpha", 1) != 1:
         y = layers.multiply(net, y, call.factor("alpha", 1))
@@ -85,10 +85,6 @@ def _gemm(call: Call) -> Tensor:
         c = c if isinstance(y, Constant) else net.variable(c, trainable=True)
         c = layers.multiply(net, c, call.factor("beta", 1))
     return layers.add(net, y, c, trainable=True)
-
-
-def _transposed(x: Tensor) -> Tensor:
-    return Variable(x.units.T) if isinstance(x, Variable) else Constant(x.stored, x.elements.T)
 
 
 def _window(call: Call, kernel: tuple[int, ...], channels: int, groups: int) -> Window:
@@ -105,9 +101,8 @@ def _window(call: Call, kernel: tuple[int, ...], channels: int, groups: int) -> 
         pads = [0] * 2 * rank
     elif mode not in ("NOTSET", ""):
         raise InputError(f"auto_pad is {mode!r}")
-    return Window(
-        call.x.shape, channels, groups, kernel, strides, dilations, tuple(pads[:rank]), tuple(pads[rank:])
-    )
+    before, after = tuple(pads[:rank]), tuple(pads[rank:])
+    return Window(call.x.shape, channels, groups, kernel, strides, dilations, before, after)
 
 
 def _conv(call: Call) -> Tensor:
@@ -119,27 +114,24 @@ def _conv(call: Call) -> Tensor:
 
 def _average_pool(call: Call) -> Tensor:
     window = _window(call, tuple(call.get("kernel_shape")), call.x.shape[1], call.x.shape[1])
-    return layers.average_pool(
-        call.net, call.x, window, call.get("ceil_mode", 0), call.get("count_include_pad", 0)
-    )
+    ceiling, count_padding = call.get("ceil_mode", 0), call.get("count_include_pad", 0)
+    return layers.average_pool(call.net, call.x, window, ceiling, count_padding)
 
 
 def _reduce(call: Call, mean: bool) -> Tensor:
     axes = call.integers("axes", 1)
     if not axes and call.get("noop_with_empty_axes"):
         return call.x
-    return layers.reduce_axes(
-        call.net, call.x, axes or range(len(call.x.shape)), call.get("keepdims", 1), mean
-    )
+    axes = axes or range(len(call.x.shape))
+    return layers.reduce_axes(call.net, call.x, axes, call.get("keepdims", 1), mean)
 
 
 def _batch_norm(call: Call) -> Tensor:
     if call.get("training_mode") or call.n_outputs > 1:
         raise UnsupportedError("it is in training mode; export the model for inference")
     x, scale, bias, mean, variance = call.inputs
-    return layers.batch_norm(
-        call.net, x, scale, bias, mean, variance, float(call.factor("epsilon", 1e-5).array)
-    )
+    epsilon = float(call.factor("epsilon", 1e-5).array)
+    return layers.batch_norm(call.net, x, scale, bias, mean, variance, epsilon)
 
 
 def _dropout(call: Call) -> Tensor:
@@ -174,12 +166,16 @@ def _cast(call: Call) -> Tensor:
         return x
     dtype = helper.tensor_dtype_to_np_dtype(to)
     if dtype.kind not in "fiub" or (dtype.kind == "f" and to not in WIDER[TensorProto.FLOAT16]):
-        raise UnsupportedError(f"the type {TensorProto.DataType.Name(to)} isn't supported")
+        raise unsupported_type(to)
     if dtype == x.stored.dtype:
         return x
     if isinstance(x.stored.values, Interval) and dtype.kind == "f":
         return enclosed(x.name, x.values, dtype)
     return Constant.of(x.name, x.array.astype(dtype), x.stored.trainable)
+
+
+def unsupported_type(kind: int) -> UnsupportedError:
+    return UnsupportedError(f"the type {TensorProto.DataType.Name(kind)} isn't supported")
 
 
 # The types that hold every value of a float type.
@@ -212,12 +208,10 @@ def _slice(call: Call) -> Tensor:
     starts, ends = call.integers("starts", 1), call.integers("ends", 2)
     axes = normalize_axis_tuple(call.integers("axes", 3, range(len(starts))), len(call.x.shape))
     index = [slice(None)] * len(call.x.shape)
-    for axis, start, end, step in zip(
-        axes, starts, ends, call.integers("steps", 4, [1] * len(starts)), strict=True
-    ):
-        index[axis] = slice(
-            max(start, -call.x.shape[axis]), end, step
-        )  # a start clamps to 0 in both directions
+    steps = call.integers("steps", 4, [1] * len(starts))
+    for axis, start, end, step in zip(axes, starts, ends, steps, strict=True):
+        # A start clamps to 0 in both directions.
+        index[axis] = slice(max(start, -call.x.shape[axis]), end, step)
     return call.net.move(lambda x: x[tuple(index)], call.x)
 
 
@@ -297,9 +291,8 @@ def _reduce_product(call: Call) -> Tensor:
     sizes = constant(call.x, "the operand").array
     if sizes.dtype.kind not in "iu" or call.get("noop_with_empty_axes"):
         raise UnsupportedError("only a product of integers, such as a shape, is supported")
-    return Constant.of(
-        call.net.label, sizes.prod(_axes(call) or None, keepdims=bool(call.get("keepdims", 1)))
-    )
+    product = sizes.prod(_axes(call) or None, keepdims=bool(call.get("keepdims", 1)))
+    return Constant.of(call.net.label, product)
 
 
 def _of_constant(function: Callable[[Any], Any]) -> Callable[[Call], Tensor]:
@@ -382,15 +375,11 @@ def evaluate(operator: str, call: Call) -> Tensor | list[Tensor]:
     if operator not in ("MatMul", "Gemm", "Conv", "Identity"):  # weights have a limit of their own
         call.net.spend(sum(prod(tensor.shape) for tensor in call.inputs if isinstance(tensor, Constant)))
     result = OPERATORS[operator](call)
-    if (
-        operator in _REPLAYABLE
-        and isinstance(result, Constant)
-        and isinstance(result.stored.values, Interval)
-    ):
+    if not (operator in _REPLAYABLE and isinstance(result, Constant) and isinstance(result.values, Interval)):
+        return result
 
-        @cache
-        def replay() -> Any:
-            return OPERATORS[operator](replace(call, inputs=[call.net.variable(call.x), *call.inputs[1:]]))
+    @cache
+    def replay() -> Any:
+        return OPERATORS[operator](replace(call, inputs=[call.net.variable(call.x), *call.inputs[1:]]))
 
-        return Constant(Stored(call.net.label, result.values, result.stored.dtype, replay=replay))
-    return result
+    return Constant(Stored(call.net.label, result.values, result.stored.dtype, replay=replay))

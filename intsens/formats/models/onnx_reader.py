@@ -14,7 +14,7 @@ from intsens.errors import InputError, UnsupportedError
 from intsens.formats.files import read_bytes, reading
 from intsens.formats.limits import MAX_FILE_BYTES, MAX_NODES, MAX_PARAMETERS, check_limit
 from intsens.formats.models.builder import Builder
-from intsens.formats.models.onnx_operators import OPERATORS, WIDER, Call, evaluate
+from intsens.formats.models.onnx_operators import OPERATORS, WIDER, Call, evaluate, unsupported_type
 from intsens.formats.models.tensors import Constant, Tensor, Variable
 from intsens.network import Network
 
@@ -143,10 +143,8 @@ class _Reader:
                 ]
                 waiting += sources[at]
         ordered = all(source < at for at in sources for source in sources[at])
-        return [
-            self.nodes[at]
-            for at in (sorted(sources) if ordered else TopologicalSorter(sources).static_order())
-        ]
+        order = sorted(sources) if ordered else TopologicalSorter(sources).static_order()
+        return [self.nodes[at] for at in order]
 
     def _refuse_unsupported(self, nodes: list[NodeProto]) -> None:
         """Name the first node of each kind that can't be read, so that one message shows them all."""
@@ -185,9 +183,8 @@ class _Reader:
         outputs = len(node.output) if operator == "Split" else sum(map(bool, node.output))
         call = Call(self.net, self.opset, inputs, attributes, outputs)
         results = (operator == "Div" and self._division_by_root(node)) or evaluate(operator, call)
-        for name, result in zip(
-            node.output, results if isinstance(results, list) else [results], strict=False
-        ):
+        results = results if isinstance(results, list) else [results]
+        for name, result in zip(node.output, results, strict=False):
             self.tensors[name] = result
             if isinstance(result, Variable):
                 self.types[name] = kind or TensorProto.DOUBLE
@@ -207,9 +204,9 @@ class _Reader:
 
     def _type(self, name: str) -> int:
         x = self._tensor(name)
-        return (
-            self.types[name] if isinstance(x, Variable) else helper.np_dtype_to_tensor_dtype(x.stored.dtype)
-        )
+        if isinstance(x, Variable):
+            return self.types[name]
+        return helper.np_dtype_to_tensor_dtype(x.stored.dtype)
 
     def _division_by_root(self, node: NodeProto) -> Tensor | None:
         """x / Sqrt(variance + epsilon) stays that operation, so that its divisor needn't be enclosed."""
@@ -249,9 +246,7 @@ class _Reader:
             check_limit(self.numbers, MAX_PARAMETERS, "stored numbers")
             dtype = helper.tensor_dtype_to_np_dtype(tensor.data_type)
             if tensor.data_type not in WIDER and dtype.kind not in "iub":
-                raise UnsupportedError(
-                    f"the type {TensorProto.DataType.Name(tensor.data_type)} isn't supported"
-                )
+                raise unsupported_type(tensor.data_type)
             if tensor.data_location == TensorProto.EXTERNAL:
                 content = self._external(tensor, prod(tensor.dims) * dtype.itemsize)
                 tensor = TensorProto(

@@ -11,6 +11,7 @@ import intsens
 from intsens.errors import UnsupportedError
 from intsens.formats.limits import MAX_ENTRIES, check_limit
 from intsens.formats.models.onnx_reader import MARKS
+from intsens.formats.models.tensors import fresh_name
 from intsens.formats.models.windows import Window, window_of
 from intsens.network import Affine, Divide, Hinge, Linear, Network, Parameter, Pattern, Sigmoid, Sum, Tanh
 
@@ -45,7 +46,7 @@ class _Writer:
         self.nodes: list[Any] = []
         self.initializers: list[Any] = []
         self.label = ""
-        self.taken = Counter({"": 1})
+        self.taken = {"": 1}
         tensors = dict.fromkeys(p for op in ops if isinstance(op, Affine) for p in op.parameters.values())
         self.tensors = {tensor: self._fresh(tensor.name) for tensor in tensors}
         self.written: set[Parameter] = set()
@@ -75,12 +76,7 @@ class _Writer:
         ).SerializeToString()
 
     def _fresh(self, wanted: str) -> str:
-        name = wanted
-        while name in self.taken:
-            self.taken[wanted] += 1
-            name = f"{wanted}.{self.taken[wanted]}"
-        self.taken[name] = 1
-        return name
+        return fresh_name(wanted, self.taken)
 
     def _node(self, operator: str, *operands: Any, **attributes: Any) -> str:
         """Add a node. An operand is a name, a Parameter, or numbers."""
@@ -100,10 +96,9 @@ class _Writer:
             return name
         if operand not in self.written:
             self.written.add(operand)
-            self.initializers.append(
-                numpy_helper.from_array(operand.values.astype(self.dtype), self.tensors[operand])
-            )
-            self.initializers[-1].doc_string = MARKS[operand.trainable]
+            tensor = numpy_helper.from_array(operand.values.astype(self.dtype), self.tensors[operand])
+            tensor.doc_string = MARKS[operand.trainable]
+            self.initializers.append(tensor)
         return self.tensors[operand]
 
     def _shaped(self, tensor: Parameter, shape: tuple[int, ...]) -> Any:
@@ -118,9 +113,8 @@ class _Writer:
         rounds, rest = divmod(elements.size, size * run)
         if rest or not np.array_equal(elements, np.arange(elements.size) // run % size):
             return self._node("Gather", self._shaped(tensor, (size,)), elements)
-        return self._node(
-            "Reshape", self._node("Expand", self._shaped(tensor, (size, 1)), (rounds, size, run)), [-1]
-        )
+        repeated = self._node("Expand", self._shaped(tensor, (size, 1)), (rounds, size, run))
+        return self._node("Reshape", repeated, [-1])
 
     def _operation(self, op: Any, operands: list[str]) -> str:
         if type(op) in _PLAIN:
@@ -141,10 +135,9 @@ class _Writer:
         if right == 1 and not kink.any():
             if left in (0, -1):
                 return self._node("Abs" if left else "Relu", x)
-            # An attribute is a float32, so any other slope has to be a tensor.
-            return (
-                self._node("LeakyRelu", x, alpha=left) if _is_single(left) else self._node("PRelu", x, left)
-            )
+            if _is_single(left):  # an attribute is a float32, so any other slope has to be a tensor
+                return self._node("LeakyRelu", x, alpha=left)
+            return self._node("PRelu", x, left)
         if hinge.slopes == (0, 1):
             return self._node("Max" if right else "Min", x, kink)
         z = self._node("Sub", x, kink)
@@ -162,11 +155,10 @@ class _Writer:
             matrix = self._shaped(op.weight, (rows, op.weight.values.size // rows))
             return self._node("Gemm", x, matrix, *bias, transB=int(not op.transposed))
         places, window = np.arange(op.shape[0]), window_of(op.pattern)
+        in_place = all(np.array_equal(at, places) for at in (op.pattern.rows, op.pattern.columns))
         if window is not None:
             y = self._node("Reshape", self._slide(x, window, op.weight), (-1, op.shape[0]))
-        elif op.shape[0] == op.shape[1] and all(
-            np.array_equal(at, places) for at in (op.pattern.rows, op.pattern.columns)
-        ):
+        elif op.shape[0] == op.shape[1] and in_place:
             y = x if op.weight is None else self._node("Mul", x, self._spread(op.weight, op.pattern.elements))
         else:
             y = self._sparse(x, op.pattern, op.weight)
@@ -226,10 +218,8 @@ class _Writer:
                 continue
             if np.any(np.maximum(window.before, window.after) >= window.kernel):
                 continue
-            divisors, none = (
-                node.op.denominators(node.op.divisor.values).reshape(window.output),
-                (0,) * len(window.kernel),
-            )
+            divisors = node.op.denominators(node.op.divisor.values).reshape(window.output)
+            none = (0,) * len(window.kernel)
             for padding, counts in ((True, prod(window.kernel)), (False, window.counts(none, none))):
                 if node.op.epsilon is None and np.all(divisors == counts):
                     found[value] = window, padding

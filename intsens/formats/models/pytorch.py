@@ -20,7 +20,7 @@ def from_torch(module: Any, input_shape: Sequence[int] | None = None) -> Network
         raise InputError(f"expected a torch.nn.Module, not a {type(module).__name__}")
     import torch
 
-    from intsens.formats.models.pytorch_operators import Recorder, tensors_in
+    from intsens.formats.models.pytorch_recorder import Recorder, tensors_in
 
     if any(isinstance(part, torch.jit.ScriptModule) for part in module.modules()):
         raise UnsupportedError("a TorchScript module can't be converted; export it to ONNX")

@@ -46,9 +46,7 @@ def _steps(model: Any) -> list[Any]:
         return []
     if _kind(model) == "Pipeline":
         return [inner for _, step in model.steps for inner in _steps(step)]
-    if not hasattr(model, "n_features_in_") or (
-        _kind(model) in _PERCEPTRONS and not hasattr(model, "coefs_")
-    ):
+    if not hasattr(model, "coefs_" if _kind(model) in _PERCEPTRONS else "n_features_in_"):
         raise InputError(f"{type(model).__name__} isn't fitted")
     return [*_steps(model.regressor_), model] if _kind(model) == "TransformedTargetRegressor" else [model]
 
@@ -72,15 +70,14 @@ def _perceptron(net: Builder, x: Tensor, model: Any, logits: bool) -> Tensor:
 
 def _scaler(net: Builder, x: Tensor, scaler: Any, inverse: bool) -> Tensor:
     """A scaler's transform or its inverse, in scikit-learn's own order of operations."""
-    subtract, divide = (layers.subtract, layers.add), (layers.divide, layers.multiply)
+    subtract, divide = (layers.subtract, layers.add), (layers.divide, layers.multiply)  # with their inverses
     limits = -1.0, 1.0
     match _kind(scaler):
         case "StandardScaler":
             steps = [(subtract, "mean_")] * scaler.with_mean + [(divide, "scale_")] * scaler.with_std
         case "RobustScaler":
-            steps = [(subtract, "center_")] * scaler.with_centering + [
-                (divide, "scale_")
-            ] * scaler.with_scaling
+            steps = [(subtract, "center_")] * scaler.with_centering
+            steps += [(divide, "scale_")] * scaler.with_scaling
         case "MaxAbsScaler":
             steps = [(divide, "scale_")]
         case "MinMaxScaler":

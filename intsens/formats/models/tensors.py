@@ -84,6 +84,20 @@ class Constant:
 Tensor = Variable | Constant
 
 
+def transposed(x: Tensor) -> Tensor:
+    return Variable(x.units.T) if isinstance(x, Variable) else Constant(x.stored, x.elements.T)
+
+
+def fresh_name(wanted: str, taken: dict[str, int]) -> str:
+    """Take `wanted`, or else `wanted.2`, `wanted.3`, … `taken` keeps the last number tried for each name."""
+    name = wanted
+    while name in taken:
+        taken[wanted] += 1
+        name = f"{wanted}.{taken[wanted]}"
+    taken[name] = 1
+    return name
+
+
 def computed(name: str, function: Callable[..., Any], *operands: Constant) -> Constant:
     """One arithmetic operation on constants: exact, or else an enclosure with ends in the operands' type.
 

@@ -53,6 +53,10 @@ class Window:
         return self.channels, self.input[1] // self.groups, *self.kernel
 
     @property
+    def matrix_shape(self) -> tuple[int, int]:
+        return prod(self.output), prod(self.input)
+
+    @property
     def products(self) -> int:
         return prod(self.output) * prod(self.weight_shape[1:])
 
@@ -81,10 +85,8 @@ class Window:
             (n * self.input[1] + channel) * prod(self.input[2:]) + source,
             (m * depth + c) * prod(self.kernel) + tap,
         )
-        shape = prod(self.output), prod(self.input)
-        return WindowPattern(
-            shape, rows.flatten(), columns.flatten(), elements.flatten() if weighted else None, self
-        )
+        weights = elements.flatten() if weighted else None
+        return WindowPattern(self.matrix_shape, rows.flatten(), columns.flatten(), weights, self)
 
 
 @dataclass(frozen=True, eq=False)
@@ -100,9 +102,8 @@ def window_of(pattern: Pattern | None) -> Window | None:
         return None
     fresh = pattern.window.pattern(pattern.elements is not None)
     parts = "shape", "rows", "columns", "elements"
-    return (
-        fresh.window if all(np.array_equal(getattr(fresh, p), getattr(pattern, p)) for p in parts) else None
-    )
+    unchanged = all(np.array_equal(getattr(fresh, part), getattr(pattern, part)) for part in parts)
+    return fresh.window if unchanged else None
 
 
 def ceiling_pads(

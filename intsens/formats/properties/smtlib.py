@@ -1,44 +1,32 @@
 """The part of SMT-LIB that VNN-LIB uses: declarations, and formulas over linear comparisons."""
 
 import re
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator
 from dataclasses import dataclass, field
 from fractions import Fraction
 from itertools import pairwise
-from typing import NamedTuple
 
 from intsens.arithmetic import to_exact
 from intsens.errors import InputError, UnsupportedError
 from intsens.formats.files import PathLike
-from intsens.formats.limits import MAX_EXPANSION, MAX_NESTING, check_limit
-from intsens.formats.text import DECIMAL, checked_size, quoted, read_lines
+from intsens.formats.limits import MAX_EXPANSION, MAX_EXPRESSIONS, MAX_NESTING, check_limit
+from intsens.formats.properties.formulas import (
+    Constraint,
+    Formula,
+    Junction,
+    check_clauses,
+    conjuncts,
+    size_of,
+)
+from intsens.formats.text import DECIMAL, checked_size, located, quoted, read_lines
 
 _TOKEN = re.compile(r'[()]|;.*|"[^"]*"|[^\s();]+')
+_COMMENT_OR_STRING = re.compile(r';.*|"[^"\n]*"')
 _VARIABLE = re.compile(r"[XY]_(?:0|[1-9][0-9]{0,8})")
 _IGNORED = {"set-logic", "set-info", "set-option", "check-sat", "get-model", "get-value", "exit"}
 _COMPARISONS = {">=": (1, False), ">": (1, True), "<=": (-1, False), "<": (-1, True)}  # sign, strict
 _ONE = ""  # stands for the constant among a term's variables
 _Term = dict[str, Fraction]
-
-
-@dataclass(frozen=True)
-class Constraint:
-    """inputs·x + outputs·y + constant ≥ 0, or > 0 if `strict`. The mappings go from index to coefficient."""
-
-    inputs: Mapping[int, Fraction]
-    outputs: Mapping[int, Fraction]
-    constant: Fraction
-    strict: bool = False
-
-
-class Junction(NamedTuple):
-    """All of the parts, or any of them. With no parts, the first is true and the second false."""
-
-    conjoined: bool
-    parts: "list[Formula]"
-
-
-Formula = Constraint | Junction
 
 
 @dataclass
@@ -47,14 +35,23 @@ class _List:
     items: "list[str | _List]" = field(default_factory=list)
 
 
+def _check_length(lines: list[str]) -> None:
+    """Count the expressions by their parentheses, which takes a sliver of the time that parsing them does."""
+    code = _COMMENT_OR_STRING.sub("", "\n".join(lines))
+    check_limit(code.count("("), MAX_EXPRESSIONS, "expressions in parentheses")
+
+
 class Script:
-    """A file's numbers of inputs and outputs, and the conjunction of its assertions."""
+    """A file's numbers of inputs and outputs, and the conjuncts of all its assertions."""
 
     def __init__(self, path: PathLike) -> None:
         lines = read_lines(path)
+        with located(path):
+            _check_length(lines)
         self._declared: set[str] = set()
         self._line = self._coefficients = 0
-        self.formula = Junction(True, [])
+        self._clauses = 1  # of the assertions so far, multiplied out
+        self.conjuncts: list[Formula] = []
         try:
             for command in self._commands(lines):
                 self._run(command)
@@ -102,7 +99,12 @@ class Script:
     def _run(self, command: _List) -> None:
         match self._split(command):
             case "assert", [formula]:
-                self.formula.parts.append(self._formula(formula, negated=False))
+                parts = list(conjuncts(self._formula(formula, negated=False)))
+                self.conjuncts += parts
+                self._line = command.line
+                for choice in (part for part in parts if isinstance(part, Junction)):
+                    self._clauses *= size_of(choice).clauses
+                    check_clauses(self._clauses)
             case ("declare-const", [str(name), sort]) | ("declare-fun", [str(name), _List(items=[]), sort]):
                 if not _VARIABLE.fullmatch(name) or sort != "Real":
                     raise UnsupportedError(f"{quoted(name)} must be a Real named like X_0 or Y_0")

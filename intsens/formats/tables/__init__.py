@@ -1,1 +1,1 @@
-"""Input tables and tables of points, as people and spreadsheets save them."""
+"""Input tables and tables of points, as people and spreadsheets save them, and CSV for spreadsheets."""

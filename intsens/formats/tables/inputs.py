@@ -1,4 +1,4 @@
-"""Input tables: each input's range, tolerance and noise. And tables of points."""
+"""Input tables: each input's range, tolerance and noise."""
 
 import math
 import re
@@ -7,17 +7,14 @@ from dataclasses import dataclass
 from difflib import get_close_matches
 from fractions import Fraction
 from pathlib import Path
-from typing import Any
+from typing import Any, Self
 
-import numpy as np
-
-from intsens.arithmetic import Box, Interval, to_exact
+from intsens.arithmetic import Box, to_exact
 from intsens.errors import InputError
 from intsens.formats.files import PathLike
 from intsens.formats.properties.vnnlib import read_property
 from intsens.formats.tables.cells import (
     DELIMITERS,
-    MISSING,
     Numbers,
     Row,
     is_numeric,
@@ -56,19 +53,10 @@ class InputTable:
     sigmas: tuple[Fraction, ...] | None
     units: tuple[str, ...]
 
-
-@dataclass(frozen=True)
-class Points:
-    """Exact points, one to a row."""
-
-    rows: tuple[tuple[Fraction, ...], ...]
-
-    def __len__(self) -> int:
-        return len(self.rows)
-
-    def enclose(self, precision: int = 53) -> Interval:
-        """The thinnest enclosure, of shape (points, n_inputs)."""
-        return Interval(np.array(self.rows, dtype=object), precision=precision)
+    @classmethod
+    def of(cls, box: Box) -> Self:
+        """The table that gives only ranges."""
+        return cls(box, None, None, ("",) * len(box))
 
 
 def read_inputs(path: PathLike, n_inputs: int | None = None) -> InputTable:
@@ -87,7 +75,7 @@ def _property_box(path: PathLike) -> InputTable:
         raise InputError(
             f"{path}: the property has {len(found.cases)} input boxes; give one of them as a table"
         )
-    return InputTable(found.cases[0].box, None, None, ("",) * found.n_inputs)
+    return InputTable.of(found.cases[0].box)
 
 
 def _table(path: PathLike) -> InputTable:
@@ -133,9 +121,11 @@ def _header(lines: Sequence[str]) -> tuple[Row, str] | None:
             row = without_comment(Row(line, cells), 2)
             roles = [_ROLE_OF.get(_key(cell)) for cell in row.cells]
             # A comment or a sentence may speak of lower and upper too, so these need the first columns right.
-            prose = (commented or delimiter == " ") and None in roles[row.cells[:1] == ["#"] :][:3]
+            first_roles = roles[1:4] if row.cells[:1] == ["#"] else roles[:3]
+            prose = (commented or delimiter == " ") and None in first_roles
             if {"lower", "upper"} <= set(roles) and not prose:
-                candidates.append(((not commented, len(roles) - roles.count(None), -line), row, delimiter))
+                merit = not commented, len(roles) - roles.count(None), -line
+                candidates.append((merit, row, delimiter))
     return max(candidates, key=lambda candidate: candidate[0])[1:] if candidates else None
 
 
@@ -236,13 +226,8 @@ def box_from_salib(problem: Mapping[str, Any]) -> Box:
     """The box of a SALib problem dict. Each distribution must be one that is given by its range."""
     try:
         bounds = [list(parameters) for parameters in problem["bounds"]]
-        names, distributions = (
-            default if problem.get(key) is None else [str(item) for item in problem[key]]
-            for key, default in [
-                ("names", [f"x{index}" for index in range(len(bounds))]),
-                ("dists", ["unif"] * len(bounds)),
-            ]
-        )
+        names = _texts(problem.get("names"), [f"x{index}" for index in range(len(bounds))])
+        distributions = _texts(problem.get("dists"), ["unif"] * len(bounds))
     except (KeyError, TypeError):
         raise InputError("a SALib problem needs 'bounds', a list with a pair for each input") from None
     if not len(bounds) == len(names) == len(distributions) == problem.get("num_vars", len(bounds)):
@@ -254,30 +239,5 @@ def box_from_salib(problem: Mapping[str, Any]) -> Box:
     return Box([each[0] for each in bounds], [each[1] for each in bounds], names)
 
 
-def read_points(path: PathLike, n_inputs: int) -> Points:
-    """Read one point from each row. A header, and a title above that, are optional."""
-    lines = read_lines(path)
-    delimiter = numeric_delimiter(lines)
-    rows = [without_comment(row, 0) for row in split_rows(path, lines, delimiter)]
-    rows = [row for row in rows if row.cells]
-    start = next((place for place, row in enumerate(rows) if all(map(is_numeric, row.cells))), len(rows))
-    # The header is the last row before the points in which nothing looks like a number.
-    while start and any(map(_stands_for_number, rows[start - 1].cells)):
-        start -= 1
-    header, rows = rows[start - 1].cells if start else [], rows[start:]
-    if not rows:
-        raise InputError(f"{path}: the file has no row of numbers")
-    if len(header) == n_inputs + 1 and not header[0]:  # the row labels that pandas and R write
-        rows = [Row(line, cells[1:]) for line, cells in rows]
-    numbers = Numbers((cell for row in rows for cell in row.cells), delimiter)
-    points = []
-    for line, cells in rows:
-        with located(path, line):
-            if len(cells) != n_inputs:
-                raise InputError(f"the row has {len(cells)} cells, but the model has {n_inputs} inputs")
-            points.append(tuple(finite(numbers.read(cell), "a point") for cell in cells))
-    return Points(tuple(points))
-
-
-def _stands_for_number(cell: str) -> bool:
-    return bool(re.match(r"[+−(-]?[.,]?\d", cell) or is_numeric(cell) or MISSING.match(cell))
+def _texts(items: Any, default: list[str]) -> list[str]:
+    return default if items is None else [str(item) for item in items]

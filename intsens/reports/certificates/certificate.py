@@ -6,46 +6,19 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
 from importlib import metadata
-from pathlib import Path
-from typing import Any, NamedTuple, Self
+from typing import Any
 
 import numpy as np
 
 import intsens
 from intsens.errors import InternalError
-from intsens.formats import load, model_files
-from intsens.formats.files import PathLike, read_bytes
-from intsens.network import Network
+from intsens.formats.models.identity import Fingerprint, Model
 from intsens.reports.certificates.claims import SLACK, Claims, Findings, Question
 from intsens.reports.certificates.encoding import array_json, listed, record_json
 from intsens.search import ProofError, Search
 
 FORMAT, VERSION = "intsens certificate", 1
 FILE_NAME = "certificate.json"
-
-
-class Fingerprint(NamedTuple):
-    """A model file's name, and the SHA-256 of that file and then of each that holds its external data."""
-
-    name: str
-    sha256: tuple[str, ...]
-
-    @classmethod
-    def of(cls, name: str, *contents: bytes) -> Self:
-        return cls(name, tuple(hashlib.sha256(content).hexdigest() for content in contents))
-
-
-class Model(NamedTuple):
-    """A network, with what identifies it, and the files that it was read from."""
-
-    net: Network
-    fingerprint: Fingerprint
-    files: Sequence[Path] = ()
-
-    @classmethod
-    def read(cls, path: PathLike) -> Self:
-        net, files = load(path), model_files(path)
-        return cls(net, Fingerprint.of(Path(path).name, *map(read_bytes, files)), files)
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -95,7 +68,11 @@ class Certificate:
             name: {"lower": array_json(lower), "upper": array_json(upper)}
             for name, (lower, upper) in self.claims.items()
         }
-        document = {"format": FORMAT, "version": VERSION, "versions": self.versions, **self._head()} | {
+        document = {
+            "format": FORMAT,
+            "version": VERSION,
+            "versions": self.versions,
+            **self._head(),
             "options": self.options,
             "slack": SLACK,
             "claims": claims,

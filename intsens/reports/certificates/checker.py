@@ -8,13 +8,13 @@ from pathlib import Path
 from typing import Any
 
 import numpy as np
-from jsonschema import Draft202012Validator
-from jsonschema.exceptions import best_match
+from jsonschema_rs import Draft202012Validator, ValidationError
 
 from intsens.errors import InputError, LimitError, UnsupportedError
 from intsens.formats.files import PathLike, read_bytes, reading
+from intsens.formats.models.identity import Fingerprint, Model
 from intsens.formats.text import quoted
-from intsens.reports.certificates.certificate import FORMAT, VERSION, Certificate, Fingerprint, Model
+from intsens.reports.certificates.certificate import FORMAT, VERSION, Certificate
 from intsens.reports.certificates.claims import Claim, Findings, Question
 from intsens.reports.certificates.encoding import Unpacker
 from intsens.reports.certificates.jobs import Comparison, ParameterIndices, Pruning, Verification
@@ -146,5 +146,8 @@ def _validate(data: Any) -> None:
         raise UnsupportedError(
             f"the format's version is {quoted(data.get('version'))}, and this intsens reads version {VERSION}"
         )
-    if error := best_match(Draft202012Validator(schema()).iter_errors(data)):
-        raise InputError(f"{error.json_path} doesn't follow the schema: {error.message[-200:]}")
+    try:
+        Draft202012Validator(schema(), mask="the value").validate(data)  # the value may be megabytes long
+    except ValidationError as error:
+        place = "/".join(map(str, error.instance_path)) or "the file"
+        raise InputError(f"{place} doesn't follow the schema: {error.message}") from None

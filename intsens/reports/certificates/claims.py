@@ -93,14 +93,13 @@ class Question(Protocol):
 
 def against(claim: Claim, limits: Sequence[Fraction] | None) -> list[str]:
     """Whether each element is within its limit. Python compares a float and a Fraction exactly."""
-    return [
-        "proved"
-        if float(claim.upper[k]) <= limit
-        else "refuted"
-        if float(claim.lower[k]) > limit
-        else "undecided"
-        for k, limit in enumerate(limits or ())
-    ]
+
+    def verdict(k: int, limit: Fraction) -> str:
+        if float(claim.upper[k]) <= limit:
+            return "proved"
+        return "refuted" if float(claim.lower[k]) > limit else "undecided"
+
+    return [verdict(k, limit) for k, limit in enumerate(limits or ())]
 
 
 def exact_limits(given: Any, n_outputs: int) -> tuple[Fraction, ...] | None:
@@ -123,7 +122,7 @@ def ceilings(limits: Sequence[Fraction] | None) -> Any:
 
 def check_count(items: Sequence[Any] | None, count: int, what: str) -> None:
     if items is not None and len(items) != count:
-        raise InputError(f"{len(items)} {what} were given, but the model needs {count}")
+        raise InputError(f"the number of {what} is {len(items)}, but the model needs {count}")
 
 
 def exact_point(point: np.ndarray, box: Box) -> list[Any]:

@@ -68,13 +68,12 @@ def array_json(values: np.ndarray) -> dict[str, Any]:
 
 
 def record_json(record: Iterable[Any]) -> list[dict[str, Any]]:
-    return [
-        {"stopped": entry.stopped}
-        | {key: packed(getattr(entry, key), _PROOF_TYPES[key]) for key in _PROOF_TYPES}
-        if isinstance(entry, Proof)
-        else {"choice": packed(entry)}
-        for entry in record
-    ]
+    return [_proof_json(entry) if isinstance(entry, Proof) else {"choice": packed(entry)} for entry in record]
+
+
+def _proof_json(proof: Proof) -> dict[str, Any]:
+    arrays = {key: packed(getattr(proof, key), dtype) for key, dtype in _PROOF_TYPES.items()}
+    return {"stopped": proof.stopped, **arrays}
 
 
 class Unpacker:
@@ -99,12 +98,8 @@ class Unpacker:
         return np.frombuffer(content, dtype).reshape(data["shape"])
 
     def record(self, entries: Iterable[Mapping[str, Any]]) -> list[Any]:
-        return [
-            self.array(entry["choice"])
-            if "choice" in entry
-            else Proof(
-                stopped=entry["stopped"],
-                **{key: self.array(entry[key], dtype) for key, dtype in _PROOF_TYPES.items()},
-            )
-            for entry in entries
-        ]
+        return [self.array(entry["choice"]) if "choice" in entry else self._proof(entry) for entry in entries]
+
+    def _proof(self, entry: Mapping[str, Any]) -> Proof:
+        arrays = {key: self.array(entry[key], dtype) for key, dtype in _PROOF_TYPES.items()}
+        return Proof(stopped=entry["stopped"], **arrays)

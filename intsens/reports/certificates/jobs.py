@@ -13,8 +13,9 @@ from intsens.analyses.indices.result import Extension
 from intsens.analyses.verify import verify
 from intsens.arithmetic import Box, Interval
 from intsens.errors import InputError
-from intsens.formats.properties.vnnlib import Case, Constraint, Property
-from intsens.formats.tables.inputs import Points
+from intsens.formats.properties.formulas import Constraint
+from intsens.formats.properties.vnnlib import Case, Property
+from intsens.formats.tables.points import Points
 from intsens.formats.text import finite
 from intsens.network import Network
 from intsens.reports.certificates.claims import (

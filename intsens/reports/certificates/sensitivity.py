@@ -81,10 +81,8 @@ class Sensitivity:
 
     @cached_property
     def centre(self) -> list[Any]:
-        return [
-            (lower + upper) / 2
-            for lower, upper in zip(self.table.box.lower, self.table.box.upper, strict=True)
-        ]
+        box = self.table.box
+        return [(lower + upper) / 2 for lower, upper in zip(box.lower, box.upper, strict=True)]
 
     @cached_property
     def sigmas(self) -> Sequence[Fraction] | None:
@@ -122,9 +120,8 @@ class Sensitivity:
                 found.claim(name, value, _LOOSE_SLACK * value.mag, -np.inf if name == "bias" else 0.0)
         # Each slice is a box to start from, and an index isn't in the outputs' units.
         options |= {"parts": PARTS, "max_boxes": boxes + PARTS * len(box), "atol": max(search.atol, 1e-9)}
-        claim_indices(
-            found, "natural_indices", input_indices(net, box, extension="natural", **options), noise
-        )
+        natural = input_indices(net, box, extension="natural", **options)
+        claim_indices(found, "natural_indices", natural, noise)
         if len(box) <= _FEW_INPUTS:
             claim_indices(found, "indices", input_indices(net, box, extension="exact", **options), noise)
 
@@ -161,9 +158,8 @@ class Sensitivity:
             proved, worst = proved & again.value, better_witness(bound, again)
             found.notes["verdict"] = advice_for(again.stopped)
 
-        values = net(
-            Interval([self._pair(*pair) for pair in found.witness("error", worst)], precision=precision)
-        )
+        points = [self._pair(*pair) for pair in found.witness("error", worst)]
+        values = net(Interval(points, precision=precision))
         own = np.arange(net.n_outputs)
         pairs, noise = values[own, :, own], np.maximum(noise, noise_of(values))
         error = Interval(abs(pairs[:, 1] - pairs[:, 0]), proved)
@@ -217,9 +213,8 @@ class Sensitivity:
     @classmethod
     def from_json(cls, data: Mapping[str, Any]) -> Self:
         allowed = data["tolerances"] and tuple(Tolerance(*pair) for pair in data["tolerances"])
-        table = InputTable(
-            box_from_json(data["box"]), allowed, fractions(data["sigmas"]), tuple(data["units"])
-        )
+        box = box_from_json(data["box"])
+        table = InputTable(box, allowed, fractions(data["sigmas"]), tuple(data["units"]))
         return cls(table, tuple(data["outputs"]), fractions(data["limits"]), data["runtime"])
 
 

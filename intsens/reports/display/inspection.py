@@ -2,8 +2,8 @@
 
 from typing import Any
 
+from intsens.formats.models.identity import Model
 from intsens.network import Activation, Affine, Linear, Node
-from intsens.reports.certificates.certificate import Model
 from intsens.reports.display.layout import Section, Table, as_text
 
 

@@ -81,9 +81,8 @@ def given(number: Any) -> str:
     if not isinstance(number, Fraction):
         return str(number)
     short = Context(prec=12).divide(number.numerator, number.denominator).normalize()
-    return ("" if Fraction(short) == number else "≈ ") + format(
-        short, "f" if -5 < short.adjusted() < 12 else "g"
-    )
+    text = format(short, "f" if -5 < short.adjusted() < 12 else "g")
+    return text if Fraction(short) == number else f"≈ {text}"
 
 
 def tolerance_text(tolerance: Tolerance) -> str:
@@ -95,11 +94,11 @@ def bars(
     outers: Iterable[tuple[Any, Any]],
     inners: Iterable[tuple[Any, Any]],
     mark: float | None = None,
-    *also: float,
+    reach: float | None = None,
 ) -> list[Bar]:
-    """Bars on one axis, which reaches over every finite end, the mark, and the numbers in `also`."""
+    """Bars on one axis, which reaches over every finite end, the mark, and `reach`."""
     outers = list(outers)
-    ends = [float(end) for end in (*(end for pair in outers for end in pair), *also, mark) if end is not None]
+    ends = [float(end) for end in (*(end for pair in outers for end in pair), reach, mark) if end is not None]
     finite = [end / 4 for end in ends if math.isfinite(end)] or [0.0]
     low, width = min(finite), (max(finite) - min(finite)) or 1.0
 
@@ -114,6 +113,12 @@ def bars(
         )
         for (a, b), (c, d) in zip(outers, inners, strict=True)
     ]
+
+
+def bars_from_zero(
+    attained: Iterable[Any], proved: Iterable[Any], mark: float | None = None, reach: float | None = None
+) -> list[Bar]:
+    return bars([(0, end) for end in proved], [(0, end) for end in attained], mark, reach)
 
 
 def as_text(title: str, sections: Iterable[Section]) -> str:

@@ -15,6 +15,7 @@ from intsens.reports.display.layout import (
     Table,
     about,
     bars,
+    bars_from_zero,
     down,
     given,
     span,
@@ -79,21 +80,12 @@ def inputs_table(table: InputTable) -> Table:
 
 
 def _float_check(checks: Sequence[Check]) -> Section:
+    header = ["Float results", "Held against", "Values", "Out by rounding", "Result"]
     rows = [
-        [
-            each.floats,
-            each.claim,
-            f"{each.values:,}",
-            f"{each.rounded:,}",
-            "passed" if each.values else "not run",
-        ]
-        for each in checks
+        [floats, claim, f"{values:,}", f"{rounded:,}", "passed" if values else "not run"]
+        for floats, claim, values, rounded in checks
     ]
-    return Section(
-        "Check against float results",
-        _ABOUT["floats"],
-        [Table(["Float results", "Held against", "Values", "Out by rounding", "Result"], rows)],
-    )
+    return Section("Check against float results", _ABOUT["floats"], [Table(header, rows)])
 
 
 class _Sections:
@@ -109,6 +101,10 @@ class _Sections:
     def _searched(self, name: str, what: str) -> list[str]:
         advice = worded(self.certificate.notes[name])
         return [] if advice.startswith("converged") else [f"The search for {what} had {advice}."]
+
+    def _ends(self, claim: str, o: int) -> list[Any]:
+        """The lower and the upper end of a claim, for one output."""
+        return [end[o] for end in self.claims[claim]]
 
     def _each_output(self) -> Iterator[tuple[int, str]]:
         return enumerate(self.outputs[:_MOST_OUTPUTS])
@@ -151,7 +147,7 @@ class _Sections:
             header = ["Output", "Verdict", "Limit", *header[1:]]
             for row, verdict, limit in zip(rows, verdicts, question.limits, strict=True):
                 row[1:1] = verdict, given(limit)
-        drawn = [bars([(0, upper[o])], [(0, lower[o])], marks[o])[0] for o in range(len(rows))]
+        drawn = [bars_from_zero([lower[o]], [upper[o]], marks[o])[0] for o in range(len(rows))]
         gap = "the output at the reading and the output at the true value"
         if question.runtime:
             gap = f"a {question.runtime} run at the reading and the exact output at the true value"
@@ -167,7 +163,7 @@ class _Sections:
         listed = refuted[:_MOST_WITNESSES] if len(self.names) <= MOST_ROWS else []
 
         def outputs(o: int) -> list[str]:
-            ends = zip(*(end[o] for end in self.claims["witness_outputs"]), strict=True)
+            ends = zip(*self._ends("witness_outputs", o), strict=True)
             return [span(*pair, digits=7) for pair in ends]
 
         for o in listed:
@@ -214,7 +210,7 @@ class _Sections:
         rows = [
             [
                 name,
-                about(*(end[o] for end in claims["linear_error"])),
+                about(*self._ends("linear_error", o)),
                 down(claims["error"].lower[o]),
                 up(claims["error"].upper[o]),
                 up(claims["error_formula"].upper[o]),
@@ -233,21 +229,20 @@ class _Sections:
         )
 
     def _shares(self, o: int, name: str) -> Table:
-        lower, upper = (end[o] for end in self.claims["error_shares"])
+        lower, upper = self._ends("error_shares", o)
         allowed, first = self.question.table.tolerances or (), int(np.argmax(lower))
         rivals = [self.names[i] for i in np.argsort(-upper) if i != first and upper[i] >= lower[first]]
-        advice = f"Improve {self.names[first]} first: its share is proved to be the largest."
+        reason = "its share is proved to be the largest"
         if rivals:
             others = ", ".join(rivals) if len(rivals) <= 3 else f"{len(rivals):,} others"
-            advice = (
-                f"Improve {self.names[first]} first: it attains the most, though {others} may reach more."
-            )
+            reason = f"it attains the most, though {others} may reach more"
+        advice = f"Improve {self.names[first]} first: {reason}."
         return self._by_input(
             f"Shares of the error in {name}",
             ["Tolerance", "Attained", "Proved at most"],
             upper,
             lambda i: [tolerance_text(allowed[i]), down(lower[i]), up(upper[i])],
-            lambda rows: bars([(0, upper[i]) for i in rows], [(0, lower[i]) for i in rows]),
+            lambda rows: bars_from_zero(lower[rows], upper[rows]),
             advice if lower[first] > 0 and len(lower) > 1 else "",
         )
 
@@ -275,17 +270,15 @@ class _Sections:
         )
 
     def _derivatives(self, o: int, name: str) -> Table:
-        low, least, greatest, high, _, formula = (
-            end[o] for key in ("min", "max", "formula") for end in self.claims[f"derivative_{key}"]
-        )
+        low, least = self._ends("derivative_min", o)
+        greatest, high = self._ends("derivative_max", o)
+        _, formula = self._ends("derivative_formula", o)
         return self._by_input(
             f"Derivatives of {name}",
             ["Formula (13)", "Attained", "Proved"],
             np.maximum(-low, high),
             lambda i: [f"±{up(formula[i])}", span(least[i], greatest[i], inward=True), span(low[i], high[i])],
-            lambda rows: bars(
-                [(low[i], high[i]) for i in rows], [(least[i], greatest[i]) for i in rows], 0.0
-            ),
+            lambda rows: bars(np.c_[low, high][rows], np.c_[least, greatest][rows], mark=0.0),
             ranked=False,
         )
 
@@ -293,11 +286,8 @@ class _Sections:
         rows = [
             [
                 name,
-                about(*(end[o] for end in self.claims["linear_variance"])),
-                *(
-                    span(*(end[o] for end in self.claims[key]), digits=4)
-                    for key in ("mean_square", "variance", "bias")
-                ),
+                about(*self._ends("linear_variance", o)),
+                *(span(*self._ends(key, o), digits=4) for key in ("mean_square", "variance", "bias")),
             ]
             for o, name in enumerate(self.outputs)
         ]
@@ -320,21 +310,15 @@ class _Sections:
 
     def _indices(self, o: int, name: str) -> Table:
         keys = {"indices": "From true ranges", "natural_indices": "Natural"}
-        columns = {
-            title: [end[o] for end in self.claims[key]] for key, title in keys.items() if key in self.claims
-        }
+        columns = {title: self._ends(key, o) for key, title in keys.items() if key in self.claims}
         lower, upper = next(iter(columns.values()))
+        reach = 1.0 if len(upper) <= MOST_ROWS else None  # among many inputs, every index is small
         note = f"Some stay wide: {name} may not vary, or the search needs more --max-boxes."
         return self._by_input(
             f"Indices for {name}",
             list(columns),
             upper,
             lambda i: [span(ends[0][i], ends[1][i], digits=4) for ends in columns.values()],
-            lambda rows: bars(
-                [(0, upper[i]) for i in rows],
-                [(0, lower[i]) for i in rows],
-                None,
-                float(len(upper) <= MOST_ROWS),
-            ),
+            lambda rows: bars_from_zero(lower[rows], upper[rows], reach=reach),
             note if (upper - lower).max() > 0.1 else "",
         )

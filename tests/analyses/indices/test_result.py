@@ -46,11 +46,23 @@ def test_csv_prints_outward(sweep, tmp_path):
         assert lo - 1e-15 < Fraction(row["lower"]) <= lo and hi <= Fraction(row["upper"]) < hi + 1e-15
 
 
-def test_names_stay_text_in_a_spreadsheet():
+def test_csv_is_the_same_in_blocks(sweep, monkeypatch):
+    whole = sweep.to_csv()
+    monkeypatch.setattr("intsens.formats.tables.writing._BLOCK_ROWS", 7)
+    assert sweep.to_csv() == whole
+
+
+def test_the_largest_index_is_always_printed():
+    result = function_indices(np.sum, Box([0] * 14, [1] * 13 + [9]), parts=2, extension="natural")
+    assert " x13 " in repr(result).splitlines()[2]
+
+
+def test_names_stay_text_in_a_spreadsheet(tmp_path):
     risky = ["=1+1", "+a", "-b", "@c", "\t=d", "007", "1e5", "3/4", "MARCH1", "true"]
     plain = ["a,b", 'say "x"', "0.weight[1,2]", "température", "margin", "x1"]
     result = function_indices(np.sum, Box([0] * 16, [1] * 16, risky + plain), parts=2, extension="natural")
-    names = [row["name"] for row in csv.DictReader(result.to_csv().splitlines())]
+    names = [row["name"] for row in csv.DictReader(result.to_csv(tmp_path / "a.csv").splitlines())]
+    assert (tmp_path / "a.csv").read_bytes().startswith("output,".encode("utf-8-sig"))
     assert names == [f"'{name}" for name in risky] + plain
 
 
