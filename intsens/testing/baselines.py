@@ -116,7 +116,9 @@ class Baseline:
                     f"this isn't version {VERSION} of an {FORMAT}; upgrade intsens, or {_UPDATE}"
                 )
             changed = [key for key, value in _question(quantity).items() if stored[key] != value]
-            if changed := changed or ["outputs"] * (set(stored["bounds"]) != set(labels)):
+            if set(stored["bounds"]) != set(labels):
+                changed.append("outputs")
+            if changed:
                 self.on_verdict("out of date")
                 raise Failure(f"{path} was recorded with different {changed[0]}; if that is meant, {_UPDATE}")
             bounds = Interval([stored["bounds"][label]["proved"] for label in labels]).reshape(quantity.shape)

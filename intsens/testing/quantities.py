@@ -75,12 +75,11 @@ class Quantity(ABC):
         excess = (found.value - limits).lo if refuted else (found.value - limits).hi
         index = tuple(map(int, np.unravel_index(np.where(failing, excess, -np.inf).argmax(), self.shape)))
         witness, subject = found.witness[index], f"the {self.name} of {self.label(index)}"
+        side, rounded = ("at least", format_down) if refuted else ("at most", format_up)
         facts = self.facts(witness) | {
             "enclosure": f"{found.value[index]:.9g} holds the maximum; this input attains its lower end",
             "limit": source(limits.lo[index]),
-            "excess": f"at least {format_down(excess[index], 6)}"
-            if refuted
-            else f"at most {format_up(excess[index], 6)}",
+            "excess": f"{side} {rounded(excess[index], 6)}",
         }
         if (others := int(failing.sum()) - 1) > 0:
             facts["also"] = f"{others} more of the {failing.size}"
@@ -110,9 +109,8 @@ class Error(Quantity):
 
     def __init__(self, net: Network, where: Any, tolerance: Any) -> None:
         super().__init__(net, where)
-        self.allowed = tolerances(
-            tolerance, self.box
-        )  # a share of full scale is now a size, which a point keeps
+        # A share of full scale becomes a size here, so it stays the same when a failure names one point.
+        self.allowed = tolerances(tolerance, self.box)
 
     def maximum(self, limit: np.ndarray | None, **options: Any) -> Maximum:
         return error_bound(self.net, self.box, self.allowed, limit=limit, shares=False, **options)
@@ -122,10 +120,8 @@ class Error(Quantity):
         return [f"{side} with tolerance {size}" for side, size in zip(super().inputs(), sizes, strict=True)]
 
     def arguments(self, where: str) -> list[str]:
-        return [
-            *super().arguments(where),
-            source(self.allowed if len({*self.allowed}) > 1 else self.allowed[0]),
-        ]
+        tolerance = self.allowed if len(set(self.allowed)) > 1 else self.allowed[0]
+        return [*super().arguments(where), source(tolerance)]
 
     def facts(self, witness: Any) -> dict[str, str]:
         reading = as_witness(Interval(witness[1]))

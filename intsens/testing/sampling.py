@@ -110,9 +110,8 @@ class Sampler:
                 z = values[node.sources[0]]
                 kinks = np.broadcast_to(node.op.kink if isinstance(node.op, Hinge) else 0.0, z.shape)
                 if len(units := np.flatnonzero(z.contains(kinks))):
-                    bends.append(
-                        _Bend(Network(self.net.n_inputs, self.net.nodes[: node.sources[0]]), kinks, units)
-                    )
+                    before = Network(self.net.n_inputs, self.net.nodes[: node.sources[0]])
+                    bends.append(_Bend(before, kinks, units))
         return bends
 
     def landmarks(self) -> list[np.ndarray]:
@@ -120,7 +119,8 @@ class Sampler:
         if (net := self.net) is None:
             return []
         effort = 2**24 // (net.n_parameters + sum(net.sizes))
-        analyses = [output_range, jacobian_range][: 1 + (net.n_inputs * net.n_outputs <= _MOST_DERIVATIVES)]
+        few = net.n_inputs * net.n_outputs <= _MOST_DERIVATIVES
+        analyses = [output_range, jacobian_range] if few else [output_range]
         ranges = [each(net, self.box, max_boxes=min(effort // 16 + 1, _MOST_BOXES)) for each in analyses]
         extremes = [
             np.stack([doubles(r.argmin), doubles(r.argmax)]).reshape(-1, net.n_inputs) for r in ranges

@@ -73,10 +73,8 @@ def boxes(draw: st.DrawFn, within: Size | Box | Interval = _FEW, *, dtype: Any =
         size = _size(draw, within, "the number of sides")
         within = Box([-10] * size, [10] * size)
     outer = Box.of(within)
-    sides = []
-    for x, lower, upper in zip(
-        draw(points(outer, dtype=dtype)).tolist(), outer.lower, outer.upper, strict=True
-    ):
+    inside, sides = draw(points(outer, dtype=dtype)).tolist(), []
+    for x, lower, upper in zip(inside, outer.lower, outer.upper, strict=True):
         unit = (upper - lower) / 20 if upper - lower < math.inf else 1
         below, above = Fraction(x) - unit * draw(_REACHES), Fraction(x) + unit * draw(_REACHES)
         sides.append((max(below, lower), min(above, upper)))
