@@ -13,6 +13,7 @@ from intsens.arithmetic.float_types import float_type
 from intsens.errors import InputError
 from intsens.network import Network
 from intsens.network.threads import in_parallel
+from intsens.propagation.arrays import concatenate, enclosed
 from intsens.propagation.floats.errors import FloatRuns
 from intsens.propagation.floats.roundings import Roundings
 from intsens.propagation.pieces import MAX_PIECES, pieces
@@ -33,12 +34,8 @@ def float_enclosure(
     `allowance` is the absolute error of the runtime's sigmoid and tanh: one number, or a dict by name.
     Where a run may overflow, all outputs are the whole line, so test `is_bounded` before any verdict.
     """
-    x = net.checked_input(
-        box.outer(precision) if isinstance(box, Box) else Interval(box, precision=precision)
-    )
-    runs = _in_groups(
-        FloatRuns.outputs, _roundings(net, dtype, allowance, precision), x.reshape(-1, net.n_inputs)
-    )
+    x, roundings = net.checked_input(enclosed(box, precision)), _roundings(net, dtype, allowance, precision)
+    runs = _in_groups(FloatRuns.outputs, roundings, x.reshape(-1, net.n_inputs))
     return runs.reshape(*x.shape[:-1], net.n_outputs)
 
 
@@ -70,10 +67,8 @@ def rounding_error(
         work = (net.n_parameters + 100 * sum(net.sizes)) * max(net.sizes)
         count, most = 1, min(search.max_boxes or min(2**30 // work, 1024), MAX_PIECES)
         while count < most and not search.interrupt.is_set() and time.monotonic() < search.deadline:
-            at_points = largest(
-                Interval(pieces(box, min(4 * count, 16), precision).mid, precision=precision)
-            ).hi
-            if np.all(over_pieces(count).hi <= _CLOSE_ENOUGH * at_points):
+            middles = Interval(pieces(box, min(4 * count, 16), precision).mid, precision=precision)
+            if np.all(over_pieces(count).hi <= _CLOSE_ENOUGH * largest(middles).hi):
                 break
             count = min(4 * count, most)
         return np.array([count])
@@ -85,16 +80,13 @@ def _roundings(net: Network, dtype: Any, allowance: Any, precision: int) -> Roun
     kind = float_type(dtype)
     units = _ALLOWED_UNITS_IN_FLOAT64 if kind.name == "float64" else _ALLOWED_UNITS
     allowances = {name: count * kind.unit for name, count in units.items()}
-    if allowance is not None:
-        for name, given in (
-            allowance if isinstance(allowance, Mapping) else dict.fromkeys(units, allowance)
-        ).items():
-            amount = Interval(given)
-            if name not in units or amount.shape or not 0 <= amount.lo <= amount.hi < np.inf:
-                raise InputError(
-                    "give one finite allowance of 0 or more, or one each for 'sigmoid' and 'tanh'"
-                )
-            allowances[name] = float(amount.hi)
+    if not isinstance(allowance, Mapping):
+        allowance = {} if allowance is None else dict.fromkeys(units, allowance)
+    for name, given in allowance.items():
+        amount = Interval(given)
+        if name not in units or amount.shape or not 0 <= amount.lo <= amount.hi < np.inf:
+            raise InputError("give one finite allowance of 0 or more, or one each for 'sigmoid' and 'tanh'")
+        allowances[name] = float(amount.hi)
     return Roundings(net, kind, allowances, precision)
 
 
@@ -103,4 +95,4 @@ def _in_groups(question: Callable[[FloatRuns], Interval], roundings: Roundings, 
         return Interval(np.zeros((0, roundings.net.n_outputs)), precision=boxes.precision)
     size = int(np.clip(2**15 // max(roundings.net.sizes), 1, 256))
     parts = in_parallel(lambda part: question(FloatRuns(roundings, boxes[part])), len(boxes), size)
-    return Interval(np.concatenate(parts))
+    return concatenate(parts)

@@ -1,16 +1,21 @@
 """Small array helpers, and NumPy's functions on intervals under names that tell a type checker so."""
 
 from collections.abc import Callable
-from typing import cast
+from typing import Any, cast
 
 import numpy as np
 
-from intsens.arithmetic import Interval
+from intsens.arithmetic import Box, Interval
 
 broadcast_to, concatenate, stack, where = (
     cast(Callable[..., Interval], function)
     for function in (np.broadcast_to, np.concatenate, np.stack, np.where)
 )
+
+
+def enclosed(x: Any, precision: int) -> Interval:
+    """A Box, or anything that `Interval` takes, at this precision."""
+    return x.outer(precision) if isinstance(x, Box) else Interval(x, precision=precision)
 
 
 def batches(count: int, size: int) -> list[slice]:

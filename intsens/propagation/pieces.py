@@ -18,9 +18,8 @@ def pieces(box: Box, wanted: Any, precision: int) -> Interval:
     sides = np.flatnonzero(ends.is_bounded & (np.array(box.lower) != box.upper))
     lo, hi = np.array([ends.lo]), np.array([ends.hi])
     for side in np.resize(sides, most.bit_length() - 1 if len(sides) else 0):
-        cuts = np.clip(
-            0.5 * lo[:, side] + 0.5 * hi[:, side], lo[:, side], hi[:, side]
-        )  # both halves share it
+        # Both halves share the cut, so any float between the ends will do.
+        cuts = np.clip(0.5 * lo[:, side] + 0.5 * hi[:, side], lo[:, side], hi[:, side])
         lo, hi = lo.repeat(2, axis=0), hi.repeat(2, axis=0)
         hi[0::2, side] = lo[1::2, side] = cuts
     return Interval(lo, hi, precision=precision)

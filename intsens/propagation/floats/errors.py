@@ -15,6 +15,7 @@ from intsens.arithmetic import Interval
 from intsens.arithmetic.fusion.formula import fused
 from intsens.arithmetic.linear import AffineMap, Planes
 from intsens.network import Activation, Affine, Sum
+from intsens.propagation.arrays import where
 from intsens.propagation.elementwise import Activate, Elementwise
 from intsens.propagation.floats.roundings import Roundings
 from intsens.propagation.program import Builder
@@ -71,9 +72,8 @@ class FloatRuns(Relaxation):
         super().__init__(builder.finish(self.values[-1], fold=False), boxes + self.input_error, varying)
 
     def _disturbance(self, index: int, slope: Interval | None = None) -> _Disturb:
-        error = partial(
-            FloatRuns._error, proxy(self), index
-        )  # no cycle, so that the arrays are freed at once
+        # A proxy makes no reference cycle, so the arrays are freed at once.
+        error = partial(FloatRuns._error, proxy(self), index)
         return _Disturb(error, Interval(1, precision=self.roundings.precision) if slope is None else slope)
 
     def _error(self, index: int) -> Interval:
@@ -81,7 +81,7 @@ class FloatRuns(Relaxation):
             node = self.roundings.net.nodes[index]
             error, peak = self.roundings.of(node, lambda value: self.bounds[self.values[value]])
             self.overflows |= ~np.all(np.abs(peak.hi) <= self.roundings.kind.largest, axis=1)
-            self._errors[index] = Interval(np.where(self.overflows[:, None], 0.0, error))
+            self._errors[index] = where(self.overflows[:, None], 0.0, error)
         return self._errors[index]
 
     def outputs(self) -> Interval:
@@ -106,4 +106,4 @@ class FloatRuns(Relaxation):
 
     def _unless_overflow(self, relaxation: Relaxation) -> Interval:
         relaxation.tighten(len(relaxation.program.steps), np.ones(relaxation.bounds[-1].shape, dtype=bool))
-        return Interval(np.where(self.overflows[:, None], Interval.entire(), relaxation.bounds[-1]))
+        return where(self.overflows[:, None], Interval.entire(), relaxation.bounds[-1])

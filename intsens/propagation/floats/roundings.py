@@ -15,6 +15,7 @@ from intsens.arithmetic.float_types import FloatType
 from intsens.arithmetic.linear import AffineMap
 from intsens.network import Activation, Divide, Hinge, Linear, Network, Node, Sum
 from intsens.network.units import is_elementwise
+from intsens.propagation.arrays import either_sign, stack
 
 
 class Rounding(NamedTuple):
@@ -59,8 +60,8 @@ class Roundings:
             error = peak = Interval(self.allowances[node.op.name], precision=self.precision)
         # z may be flushed, which moves φ by its slope times that. So may the result.
         error = self.kind.flushed(z) * max(map(abs, node.op.slopes)) + error
-        result = node.op(z) + _either_sign(error)
-        return Rounding(_either_sign(error + self.kind.flushed(result)), abs(result).maximum(peak))
+        result = node.op(z) + either_sign(error)
+        return Rounding(either_sign(error + self.kind.flushed(result)), abs(result).maximum(peak))
 
     def stored(self, constant: Interval) -> Interval:
         """What converting a constant, and perhaps flushing it, adds to it."""
@@ -83,10 +84,10 @@ class Roundings:
     def _sum(self, operands: list[Interval]) -> Rounding:
         positive, negative = (reduce(add, ((x * sign).maximum(0.0) for x in operands)) for sign in (1, -1))
         error, peak = self.summation(positive, negative, np.sum([x.mag > 0 for x in operands], axis=0))
-        return Rounding(_either_sign(reduce(add, map(self.kind.flushed, operands), error)), peak)
+        return Rounding(either_sign(reduce(add, map(self.kind.flushed, operands), error)), peak)
 
     def _linear(self, weights: "_Weights", x: Interval) -> Rounding:
-        parts = Interval(np.stack([x, -x, self.kind.flushed(x)])).maximum(0.0).upper
+        parts = stack([x, -x, self.kind.flushed(x)]).maximum(0.0).upper
         rising, falling = weights.rising.apply(parts), weights.falling.apply(parts)
         positive, negative, error = rising[0] + falling[1], rising[1] + falling[0], rising[2] + falling[2]
         # A product that is certainly zero is never rounded. Counts are exact in doubles.
@@ -98,10 +99,10 @@ class Roundings:
             negative - weights.bias.minimum(0.0) + error,
             products + (weights.bias.mag > 0),
         )
-        return Rounding(_either_sign(error + added) + weights.conversion(x), peak.maximum(weights.largest))
+        return Rounding(either_sign(error + added) + weights.conversion(x), peak.maximum(weights.largest))
 
     def _rounded(self, x: Interval) -> Interval:
-        return x + _either_sign(self.kind.half_ulp(abs(x)) + self.kind.flushed(x))
+        return x + either_sign(self.kind.half_ulp(abs(x)) + self.kind.flushed(x))
 
     def _reciprocal(self, op: Divide) -> tuple[Interval, Interval]:
         """What a run multiplies by, rounded or not, and the greatest magnitude on the way to it."""
@@ -125,9 +126,8 @@ class Roundings:
             size = self._uncentred(node, x)
             error += size * abs(factor) * self.unit * 4 + self.tiny * 2
         exact = 1 / op.denominators(op.divisor.enclose(self.precision))
-        return Rounding(
-            (x * (factor - exact) | 0.0) + _either_sign(error), peak.maximum(size * abs(factor) + error)
-        )
+        peak = peak.maximum(size * abs(factor) + error)
+        return Rounding((x * (factor - exact) | 0.0) + either_sign(error), peak)
 
     def _uncentred(self, division: Node, x: Interval) -> Interval:
         """A bound on |t| + |mean|, where a batch norm divides x = t − mean."""
@@ -144,7 +144,7 @@ class Roundings:
         gain, bias = abs(weights.values * factor), abs(weights.bias)
         error = self.kind.flushed(gain) * size * 2 + self.tiny * 5 + bias * self.unit
         peak = (gain * size + bias) * np.exp(self.unit * 4) + error
-        return Rounding(_either_sign(error), peak.maximum(gain))
+        return Rounding(either_sign(error), peak.maximum(gain))
 
     def _hinge(self, hinge: Hinge, z: Interval) -> Rounding:
         """The error's magnitude. A comparison is exact, and so is a product with 0 or ±1."""
@@ -165,9 +165,8 @@ class Roundings:
         # With the kink as stored, z − kink, its product and the final sum all stay below `size`. Their three
         # roundings and the shift reach the result with a factor of at most gain + 1.
         size = (abs(z) + abs(kink) + shift + self.tiny) * (gain + 1) * 2
-        return Rounding(
-            error + (shift + (self.kind.half_ulp(size) + self.tiny) * 3) * (gain + 1), size.maximum(gain)
-        )
+        error += (shift + (self.kind.half_ulp(size) + self.tiny) * 3) * (gain + 1)
+        return Rounding(error, size.maximum(gain))
 
 
 class _Weights:
@@ -184,7 +183,3 @@ class _Weights:
         self.in_use = exact.like(np.asarray(weights.mag > 0, dtype=float)).mid
         self.multiplies = not np.all(np.isin(weights.mag, (0, 1)) & weights.is_point)
         self.largest = max(weights.mag.max(initial=0), self.bias.mag.max())
-
-
-def _either_sign(size: Interval) -> Interval:
-    return size | -size
