@@ -46,11 +46,9 @@ def _exact_matrix(op: Affine, precision: int) -> TwinMatrix:
         return TwinMatrix.of(op.enclose(precision)[0])
 
     def at(end: str) -> Any:
-        ends: Any = {
-            role: replace(each, values=getattr(each.values, end)) for role, each in uncertain.items()
-        }
+        ends: Any = {role: replace(old, values=getattr(old.ends(), end)) for role, old in uncertain.items()}
         return replace(op, **ends).enclose(precision)[0]
 
     # An entry is monotone in one element of one tensor, so its ends come from that tensor's ends.
-    first, second = at("lower"), at("upper")
+    first, second = at("lo"), at("hi")
     return TwinMatrix(Twin(first.values.minimum(second.values), first.values.maximum(second.values)), first)

@@ -9,6 +9,7 @@ import numpy as np
 
 from intsens.arithmetic import Interval, Matrix
 from intsens.arithmetic.linear.maps import float_product
+from intsens.arithmetic.twin import Twin
 from intsens.errors import InputError
 
 _ENCLOSED_BITS = 512
@@ -49,6 +50,15 @@ class Parameter:
 
     def enclose(self, precision: int) -> Interval:
         return Interval(self.values, precision=precision)
+
+    def ends(self, precision: int | None = None) -> Twin:
+        """Enclosures of each value's least and greatest number, by default at the precision that it has."""
+        given = Interval(self.values)
+        if given.precision != _ENCLOSED_BITS:
+            return Twin.of(given, precision)
+        # These ends may have been rounded outward from text or Fractions, each by less than an ulp.
+        ulp = Interval(-1, 1) * 2.0 ** (1 - _ENCLOSED_BITS)
+        return Twin.of(given).map(lambda end: Interval((end + end * ulp) & given, precision=precision))
 
     @property
     def floats(self) -> np.ndarray:

@@ -40,7 +40,8 @@ class Cuts:
         check_limit(parts := int(parts), MAX_PARTS, "parts")
         no_pairs = pairs is None or pairs is False
         if groups is None and no_pairs:
-            return cls(tuple(names), np.arange(len(names) + 1), np.arange(len(names)), parts)
+            starts = np.arange(len(names) + 1)
+            return cls(tuple(names), starts, starts[:-1], parts)
         find = _Finder(names, sets or {})
         if groups is None:
             check_limit(parts**2, MAX_SLICES, "slices of a pair")
@@ -65,9 +66,8 @@ class Cuts:
     def sizes(self) -> np.ndarray:
         return np.diff(self.starts)
 
-    @cached_property
-    def first_slots(self) -> np.ndarray:
-        return self.slots[self.starts[:-1]]
+    def first_slots(self, chosen: np.ndarray | slice = slice(None)) -> np.ndarray:
+        return self.slots[self.starts[:-1][chosen]]
 
     def check_size(self, rows: int, pinching: bool) -> None:
         check_limit(rows * len(self) * (self.slices if pinching else 1), MAX_INDICES, "values in one result")

@@ -14,14 +14,13 @@ import numpy as np
 
 from intsens.analyses.indices.cuts import Cuts
 from intsens.analyses.indices.estimate import Estimate, Question, is_positive, share
-from intsens.analyses.indices.searched import searched
-from intsens.arithmetic import Box, Interval
+from intsens.analyses.indices.searched import Subject, searched
+from intsens.arithmetic import Interval
 from intsens.arithmetic.twin import Twin
 from intsens.formats.limits import MAX_SEARCHED_SLICES
-from intsens.propagation.arrays import concatenate, where
+from intsens.propagation.arrays import batches, concatenate, where
 from intsens.propagation.indices.faces import Faces
 from intsens.propagation.indices.wiring import Layer, Wiring, adder
-from intsens.propagation.program import Program
 from intsens.propagation.relaxation import MAX_VARIABLES
 from intsens.search.executors import Workers
 
@@ -30,9 +29,9 @@ _SINGLE_ENTRIES, _GROUP_ENTRIES = 2**21, 2**24  # spent on a point's widest cuts
 
 
 class Searchable(NamedTuple):
-    """`build` gives a program, the box of its first inputs, and the variables that those are."""
+    """What a search would take. It is built only if one runs."""
 
-    build: Callable[[], tuple[Program, Box, np.ndarray]]
+    build: Callable[[], Subject]
     takes_points: bool
 
 
@@ -60,9 +59,8 @@ def _all_cuts(job: _Job, x: Interval, outputs: np.ndarray) -> Interval:
     """The width, and then every cut's mean drop."""
     cuts, wiring = job.cuts, job.faces.wiring
     singles = cuts.sizes.max() == 1
-    width, rates = job.reduced(
-        x, outputs, wiring.box, None if singles else np.isin(np.arange(len(wiring.varies)), cuts.slots)
-    )
+    kept = None if singles else np.isin(np.arange(len(wiring.varies)), cuts.slots)
+    width, rates = job.reduced(x, outputs, wiring.box, kept)
     drops = (rates * where(wiring.varies, cuts.mean_move(wiring.box), 0.0))[:, cuts.slots]
     if not singles:
         drops = adder(np.arange(len(cuts)).repeat(cuts.sizes), len(cuts)).apply(drops)
@@ -102,8 +100,7 @@ class ExactIndices:
         """The task for every point, output and combination of choices, along axes in that order."""
         axes = np.arange(len(x)), np.arange(self.wiring.sizes[-1]), *choices
         at, *rest = (axis.ravel() for axis in np.meshgrid(*axes, indexing="ij"))
-        step = max(1, _ENTRIES // self.entries)
-        parts = [slice(start, start + step) for start in range(0, len(at), step)]
+        parts = batches(len(at), _ENTRIES // self.entries)
         tasks = [(x[at[part]], *(axis[part] for axis in rest)) for part in parts]
         found = concatenate(self.workers.map(task, tasks))
         return found.reshape(*map(len, axes), *found.shape[1:])
@@ -114,7 +111,7 @@ class ExactIndices:
         width, drops = found[..., 0], found[..., 1:]
         if not (self.few or self.searchable.takes_points):  # linear bounds and a witness narrow the width
             whole = replace(question, search=question.search.but(max_boxes=question.search.max_boxes or 1))
-            width &= searched(whole, *self.searchable.build(), every[:0], x[:, :0]).width
+            width &= searched(whole, self.searchable.build(), every[:0], x[:, :0]).width
         estimate = Estimate(share(drops, width[..., None]), width)
         if question.pinching:
             sliced = Estimate.of_slices(self._slices(x, width, every), width, True)
@@ -126,15 +123,13 @@ class ExactIndices:
         return estimate
 
     def _slices(self, x: Interval, width: Interval, chosen: np.ndarray) -> Interval:
-        return self._each(_one_slice, x, chosen, np.arange(self.question.cuts.slices)).minimum(
-            width[..., None, None]
-        )
+        widths = self._each(_one_slice, x, chosen, np.arange(self.question.cuts.slices))
+        return widths.minimum(width[..., None, None])
 
     def _gaps(self, estimate: Estimate) -> np.ndarray:
         """How wide each cut is at each point, or 0 if it meets the tolerance."""
-        return (
-            self.question.wide(estimate, relative=self.searchable.takes_points) * estimate.values.width
-        ).max(axis=1)
+        wide = self.question.wide(estimate, relative=self.searchable.takes_points)
+        return (wide * estimate.values.width).max(axis=1)
 
     def _refined(self, estimate: Estimate, x: Interval, at: np.ndarray) -> Estimate:
         """The widest cuts again: each with faces of its own, and then slice by slice."""
@@ -142,9 +137,9 @@ class ExactIndices:
         entries = _GROUP_ENTRIES if self.question.cuts.sizes.max() > 1 else _SINGLE_ENTRIES
         entries //= max(1, len(x) // 4)
         budget = (search.max_boxes or entries // self.entries) // width.shape[1]
-        for by_slices in (False, True)[: 2 - self.question.pinching]:
+        for by_slices in (False,) if self.question.pinching else (False, True):  # pinching has the slices
             gaps = self._gaps(Estimate(estimate.values[at], width))[0]
-            chosen = _widest(gaps, budget // self.question.cuts.slices**by_slices)
+            chosen = _widest(gaps, budget // (self.question.cuts.slices if by_slices else 1))
             if not len(chosen) or search.interrupt.is_set() or time.monotonic() >= search.deadline:
                 break
             if by_slices:
@@ -166,9 +161,8 @@ class ExactIndices:
             return estimate
         at = _widest(gaps[:, chosen].sum(axis=1), MAX_SEARCHED_SLICES // (len(chosen) * cuts.slices))
         points = x[at] if self.searchable.takes_points else x[:, :0]
-        return estimate.narrowed(
-            at, chosen, searched(self.question, *self.searchable.build(), chosen, points)
-        )
+        better = searched(self.question, self.searchable.build(), chosen, points)
+        return estimate.narrowed(at, chosen, better)
 
 
 def _widest(gaps: np.ndarray, count: int) -> np.ndarray:

@@ -10,8 +10,8 @@ import numpy as np
 from intsens.analyses.indices.cuts import Cuts
 from intsens.analyses.indices.estimate import Estimate, Question
 from intsens.analyses.indices.result import Extension, Indices
-from intsens.analyses.indices.searched import searched
-from intsens.analyses.indices.variables import sides_of
+from intsens.analyses.indices.searched import Subject, searched
+from intsens.analyses.indices.variables import ExactSides, sides_of
 from intsens.arithmetic import Box, Interval
 from intsens.arithmetic.linear import AffineMap
 from intsens.arithmetic.twin import Twin, TwinMatrix
@@ -19,7 +19,7 @@ from intsens.errors import InputError
 from intsens.formats.limits import MAX_SEARCHED_SLICES, check_limit
 from intsens.formats.tables.inputs import box_from_salib
 from intsens.network import Sum
-from intsens.propagation.arrays import concatenate
+from intsens.propagation.arrays import batches, concatenate
 from intsens.propagation.elementwise import Activate
 from intsens.propagation.indices.formulas import Formula, Unary
 from intsens.propagation.indices.natural import activate
@@ -52,7 +52,7 @@ def function_indices(
         raise InputError(f"expected a function of x, not a {type(f).__name__}")
     box = box_from_salib(box) if isinstance(box, Mapping) else Box.of(box)
     question = Question.of(cuts := Cuts.of(box.names, parts, groups, pairs), extension, pinching, options)
-    sides, every = sides_of(box, precision)[0], np.arange(len(cuts))
+    sides = sides_of(box, precision)[0]
     builder, result = trace(f, len(box), precision)
     written = Program(tuple(builder.steps), tuple(builder.sizes), precision)
     cuts.check_size(written.sizes[-1], True)
@@ -67,8 +67,8 @@ def function_indices(
             'the function is defined, but plain interval evaluation leaves its domain; use extension="exact"'
         )
     if extension == "exact":
-        nothing = sides.lo[None, :0]
-        estimate = searched(question, builder.finish(result), box, np.arange(len(box)), every, nothing)
+        subject = Subject(builder.finish(result), ExactSides.of(box), np.arange(len(box)))
+        estimate = searched(question, subject, np.arange(len(cuts)), sides.lo[None, :0])
     else:
         estimate = Estimate.of_slices(_sliced(written, cuts, sides)[None], natural, pinching)
     return question.result(estimate, natural, question.wide(estimate), ())
@@ -91,8 +91,9 @@ def _sweep(program: Program, x: Twin) -> list[Twin]:
 
 def _sliced(program: Program, cuts: Cuts, sides: Twin) -> Interval:
     """The natural width over every slice, (outputs, cuts, slices)."""
-    found, step = [], max(1, _NUMBERS // (sum(program.sizes) * cuts.slices))
-    for chosen in np.split(np.arange(len(cuts)), range(step, len(cuts), step)):
+    found = []
+    for part in batches(len(cuts), _NUMBERS // (sum(program.sizes) * cuts.slices)):
+        chosen = np.arange(len(cuts))[part]
         owner, slots = cuts.members(chosen)
         boxes, slices = (
             sides.broadcast_to((cuts.slices, len(chosen), *sides.shape)),

@@ -50,7 +50,7 @@ class NaturalIndices:
         job = _Job(wiring, cuts, question.pinching, self.search.rtol * scale, self.search.atol * scale)
         self.workers = Workers(self.search.executor, job)
         # Cuts go in the order of their neurons, so that those which share slopes share a task.
-        home, entry = (part[cuts.first_slots] for part in wiring.places)
+        home, entry = (part[cuts.first_slots()] for part in wiring.places)
         neuron = np.zeros(len(cuts), dtype=int)
         for value, layer in wiring.layers.items():
             own = (home == value) & (entry >= 0)
@@ -103,7 +103,7 @@ def _task(job: _Job, values: list[Twin], chosen: np.ndarray, until: float) -> Es
             missed = (drops.width > 0.9 * job.rtol * drops.lo + floor[at]).any(axis=1)
         return missed & (time.time() < until)
 
-    slots = cuts.first_slots[cut]
+    slots = cuts.first_slots(cut)
     home, entry = (part[slots] for part in job.wiring.places)
     home = np.where(cuts.sizes[cut] > 1, -1, home)
     # A variable with no home changes nothing, and any other drop lies between 0 and the whole width.

@@ -11,14 +11,15 @@ from intsens.analyses.indices.estimate import Estimate, Question, is_positive
 from intsens.analyses.indices.exact import ExactIndices, Searchable
 from intsens.analyses.indices.natural import NaturalIndices
 from intsens.analyses.indices.result import Extension, Indices
-from intsens.analyses.indices.variables import Radii, named_groups, sides_of, tensor_slots
+from intsens.analyses.indices.searched import Subject
+from intsens.analyses.indices.variables import ExactSides, Radii, named_groups, sides_of, tensor_slots
 from intsens.analyses.questions import checked_box
 from intsens.arithmetic import Box, Interval
 from intsens.errors import InputError
 from intsens.network import Network
 from intsens.network.threads import single_blas_thread
 from intsens.propagation import derived
-from intsens.propagation.arrays import concatenate, where
+from intsens.propagation.arrays import concatenate, enclosed, where
 from intsens.propagation.indices.natural import may_vary, natural_values
 from intsens.propagation.indices.wiring import Wiring
 from intsens.search import Progress, SearchOptions
@@ -48,7 +49,8 @@ def input_indices(
     question = Question.of(Cuts.of(box.names, parts, groups, pairs), extension, pinching, options)
     question.cuts.check_size(net.n_outputs, pinching)
     wiring = Wiring.of_inputs(net, *sides_of(box, precision))
-    searchable = Searchable(lambda: (derived.outputs(net, precision), box, np.arange(len(box))), False)
+    sides, slots = ExactSides.of(box), np.arange(len(box))
+    searchable = Searchable(lambda: Subject(derived.outputs(net, precision), sides, slots), False)
     ((estimate, natural),) = _blocks(question, wiring, Interval([[0]], precision=precision), searchable)
     return question.result(estimate, natural, question.wide(estimate), ())
 
@@ -86,9 +88,12 @@ def parameter_indices(
     question, shape = Question.of(cuts, extension, pinching, options), x.shape[:-1]
     cuts.check_size(net.n_outputs * (1 if reduce else math.prod(shape)), pinching)
     wiring = Wiring.of_parameters(net, *radii.sides(precision))
-    slots = np.flatnonzero(wiring.varies)
-    searchable = Searchable(lambda: (wiring.program(), radii.box(slots), slots), True)
-    blocks = _blocks(question, wiring, x.reshape(-1, net.n_inputs), searchable)
+
+    def subject() -> Subject:
+        slots = np.flatnonzero(wiring.varies)
+        return Subject(wiring.program(), radii.exact_sides(slots), slots)
+
+    blocks = _blocks(question, wiring, x.reshape(-1, net.n_inputs), Searchable(subject, True))
     estimate, natural = _reduced(blocks, reduce) if reduce else _joined(blocks)
     return question.result(
         estimate,
@@ -102,7 +107,7 @@ def parameter_indices(
 
 def _checked_points(net: Network, x: Any, precision: int) -> Interval:
     """For a network of one input, a plain list of numbers is a sweep over t."""
-    x = x.outer(precision) if isinstance(x, Box) else Interval(x, precision=precision)
+    x = enclosed(x, precision)
     x = net.checked_input(x[..., None] if net.n_inputs == 1 and x.ndim < 2 and x.shape != (1,) else x)
     if not (x.size and x.is_bounded.all()):
         raise InputError("give at least one point, and only finite ones")
@@ -138,9 +143,8 @@ def _blocks(
 
 
 def _joined(blocks: Iterator[tuple[Estimate, Interval]]) -> tuple[Estimate, Interval]:
-    values, width, pinching, natural = zip(
-        *((*estimate, natural) for estimate, natural in blocks), strict=True
-    )
+    estimates, natural = zip(*blocks, strict=True)
+    values, width, pinching = zip(*estimates, strict=True)
     curves = None if pinching[0] is None else concatenate(pinching)
     return Estimate(concatenate(values), concatenate(width), curves), concatenate(natural)
 

@@ -2,18 +2,28 @@
 
 from dataclasses import dataclass
 from fractions import Fraction
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 
+from intsens.analyses.indices.cuts import Cuts
 from intsens.analyses.indices.estimate import EXACT_FACTOR, Estimate, Question
+from intsens.analyses.indices.variables import ExactSides
 from intsens.analyses.questions import proved_range
-from intsens.arithmetic import Box, Interval
+from intsens.arithmetic import Interval
 from intsens.propagation.arrays import concatenate
 from intsens.propagation.program import Program
 from intsens.search import Problem, TwoSided
 from intsens.search.goals import Standing
 from intsens.search.loop import default_budget
+
+
+class Subject(NamedTuple):
+    """A program that takes the variables `slots`, which range over `sides`, and then perhaps a point."""
+
+    program: Program
+    sides: ExactSides
+    slots: np.ndarray
 
 
 @dataclass(frozen=True)
@@ -31,17 +41,14 @@ class _OfTheWhole:
         return TwoSided().levels(standing._replace(rtol=0.0, atol=gaps))[0], whole
 
 
-def searched(
-    question: Question, program: Program, box: Box, slots: np.ndarray, chosen: np.ndarray, x: Interval
-) -> Estimate:
-    """The chosen cuts' indices. The program takes the variables `slots`, in `box`, and then a row of x."""
+def searched(question: Question, subject: Subject, chosen: np.ndarray, x: Interval) -> Estimate:
+    """The chosen cuts' indices at each row of x. It has no columns if the program takes no point."""
     cuts, points = question.cuts, len(x)
-    lower, upper = _roots(question, box, slots, chosen, program.precision)
-    count = len(lower)
-    lower, upper = (
-        concatenate([np.tile(end, (points, 1)), x.map_ends(np.repeat, count, 0)], 1) for end in (lower, upper)
-    )
-    problem = Problem.two_sided(program, lower, upper)
+    ends = _roots(cuts, subject, chosen)
+    count = len(ends[0])
+    beside = x.map_ends(np.repeat, count, 0)
+    lower, upper = (concatenate([np.tile(end, (points, 1)), beside], 1) for end in ends)
+    problem = Problem.two_sided(subject.program, lower, upper)
     search = question.search
     if search.max_boxes is None:
         search = search.but(max_boxes=len(lower) + default_budget(problem))
@@ -59,24 +66,21 @@ def searched(
     return Estimate.of_slices(widths, width, question.pinching)
 
 
-def _roots(
-    question: Question, box: Box, slots: np.ndarray, chosen: np.ndarray, precision: int
-) -> tuple[Interval, Interval]:
-    """Cut points come from exact fractions, so that the roots are the same at every precision."""
-    cuts, sides = question.cuts, np.arange(len(box))
+def _roots(cuts: Cuts, subject: Subject, chosen: np.ndarray) -> tuple[Interval, Interval]:
+    """The ends of the whole box, and then of each chosen cut's slices.
+
+    Cut points come from exact fractions, so that the roots are the same at every precision.
+    """
+    program, (lower, upper), slots = subject
     shares = np.array([Fraction(part, cuts.parts) for part in range(cuts.parts + 1)])[:, None]
-    lower, upper = np.array(box.lower, dtype=object), np.array(box.upper, dtype=object)
-    grid = Interval(lower + (upper - lower) * shares, precision=precision)
+    # A cut point rises with both ends, so the bounds on the ends give bounds on it.
+    grid = Interval(*(lower[k] + (upper[k] - lower[k]) * shares for k in (0, 1)), precision=program.precision)
     owner, members = cuts.members(chosen)
-    numbers, present = (
-        np.broadcast_to(cuts.numbers(len(owner)), (cuts.slices, len(owner))),
-        np.isin(members, slots),
-    )
-    first = np.zeros((1 + len(chosen) * cuts.slices, len(box)), dtype=int)
+    present = np.isin(members, slots)
+    numbers = np.broadcast_to(cuts.numbers(len(owner)), (cuts.slices, len(owner)))[:, present]
+    roots = 1 + owner[present] * cuts.slices + np.arange(cuts.slices)[:, None]
+    sides = np.searchsorted(slots, members[present])
+    first = np.zeros((1 + len(chosen) * cuts.slices, len(slots)), dtype=int)
     last = first + cuts.parts
-    places = (
-        1 + owner[present] * cuts.slices + np.arange(cuts.slices)[:, None],
-        np.searchsorted(slots, members[present]),
-    )
-    first[places], last[places] = numbers[:, present], numbers[:, present] + 1
-    return grid[first, sides], grid[last, sides]
+    first[roots, sides], last[roots, sides] = numbers, numbers + 1
+    return grid[first, np.arange(len(slots))], grid[last, np.arange(len(slots))]

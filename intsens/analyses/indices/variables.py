@@ -1,7 +1,7 @@
 """The ranges of the variables, and the groups that a network's parameters fall into."""
 
 from collections.abc import Mapping
-from typing import Any
+from typing import Any, NamedTuple, Self
 
 import numpy as np
 
@@ -11,6 +11,17 @@ from intsens.arithmetic.twin import Twin
 from intsens.errors import InputError
 from intsens.network import Linear, Network
 from intsens.propagation.arrays import concatenate
+
+
+class ExactSides(NamedTuple):
+    """Fractions that bound each end of each side from below and from above, (2, sides)."""
+
+    lower: np.ndarray
+    upper: np.ndarray
+
+    @classmethod
+    def of(cls, box: Box) -> Self:
+        return cls(np.array([box.lower] * 2, dtype=object), np.array([box.upper] * 2, dtype=object))
 
 
 def sides_of(box: Box, precision: int) -> tuple[Twin, np.ndarray]:
@@ -87,8 +98,7 @@ class Radii:
             radius, relative = (Interval(amount, precision=precision) for amount in amounts)
             if np.any(radius.lo < 0) or np.any(relative.lo < 0):
                 raise InputError(f"a radius can't be negative, as it is for {tensor.name!r}")
-            given = Interval(tensor.values).ravel()
-            own = Twin.of(given, precision)  # each end is rounded both ways, after it is picked
+            given, own = Interval(tensor.values).ravel(), tensor.ends(precision).map(Interval.ravel)
             lower.append(own.lo - (radius + relative * abs(own.lo)))
             upper.append(own.hi + (radius + relative * abs(own.hi)))
             varies.append(~given.is_point | (radius.hi > 0) | ((relative.hi > 0) & (given.mag > 0)))
@@ -97,17 +107,18 @@ class Radii:
             raise InputError("a radius is too large for the parameters to stay finite")
         return sides, np.concatenate(varies)
 
-    def box(self, slots: np.ndarray) -> Box:
-        """The exact ranges of a few parameters."""
+    def exact_sides(self, slots: np.ndarray) -> ExactSides:
+        """The ranges of a few parameters."""
         lower, upper = [], []
         places = tensor_slots(self.net).values()
         for tensor, own, *amounts in zip(self.net.parameters, places, *self.amounts, strict=True):
+            ends = tensor.ends().map(Interval.ravel)
             for place in np.flatnonzero(np.isin(own, slots)):
                 radius, relative = (to_exact(amount[place % len(amount)]) for amount in amounts)
-                lo, hi = Interval(tensor.values.ravel()[place]).exact_bounds()
-                lower.append(lo - radius - relative * abs(lo))
-                upper.append(hi + radius + relative * abs(hi))
-        return Box(lower, upper)
+                # An end's enclosure has one sign, so the extremes of θ ± relative·|θ| lie at its bounds.
+                lower.append(sorted(x - radius - relative * abs(x) for x in ends.lo[place].exact_bounds()))
+                upper.append(sorted(x + radius + relative * abs(x) for x in ends.hi[place].exact_bounds()))
+        return ExactSides(*(np.array(end, dtype=object).reshape(-1, 2).T for end in (lower, upper)))
 
 
 def _by_tensor(net: Network, given: Any, what: str) -> list[np.ndarray]:

@@ -53,9 +53,8 @@ class Faces:
         for layer in self.wiring.layers.values():
             shared = layer.varies & (np.r_[entry, 0][layer.slots] < 0)
             for labels, own in ((layer.rows, shared), (layer.columns, shared & ~layer.is_bias)):
-                keys, counts = np.unique(
-                    layer.slots[own] * max(layer.shape) + labels[own], return_counts=True
-                )
+                keys = layer.slots[own] * max(layer.shape) + labels[own]
+                keys, counts = np.unique(keys, return_counts=True)
                 found[keys[counts > 1] // max(layer.shape)] = True
         return found
 
@@ -65,6 +64,17 @@ class Faces:
         The `kept` variables are never fixed, so the face holds the maximum however they are restricted.
         With `kept=None`, the face with any one variable let go holds the maximum however that one is.
         """
+        side, result, gradient = self._reduce(x, seeds, box, kept)
+        # A vertex attains a value. By the mean value theorem the rest of the face is no further above it.
+        vertex = _face(self._best_vertex(x, seeds, box, side, gradient), box.lo, box.hi)
+        attained = (self._sweep(x, vertex, None)[0][-1] * seeds).sum(-1)
+        gain = where(side == 0, gradient * (box.outer - vertex), 0.0).sum(-1)
+        return Reduced(attained.lower | (attained + gain).minimum((result * seeds).sum(-1)).upper, gradient)
+
+    def _reduce(
+        self, x: Interval, seeds: np.ndarray, box: Twin, kept: np.ndarray | None
+    ) -> tuple[np.ndarray, Interval, Interval]:
+        """The face, as a side for each variable (±1, or 0 if free), and the outputs and gradient on it."""
         fixable = self.wiring.varies & ~(self.entangled if kept is None else kept)
         side = np.zeros((len(x), len(self.wiring.varies)))
         for round_ in range(_ROUNDS):
@@ -75,13 +85,15 @@ class Faces:
             side += signs
             if 1000 * np.count_nonzero(signs) <= np.count_nonzero(free):
                 break
-        # A vertex attains a value. By the mean value theorem the rest of the face is no further above it.
+        return side, result, gradient
+
+    def _best_vertex(
+        self, x: Interval, seeds: np.ndarray, box: Twin, side: np.ndarray, gradient: Interval
+    ) -> np.ndarray:
+        """A guess, from the slopes at the face's middle. Where those are flat, the whole face's decide."""
         middle = Interval(_face(side, box.lo, box.hi).mid, precision=x.precision)
         uphill = self._gradient(x, seeds, middle, None)[1].mid > -(2.0**-30) * gradient.mid
-        vertex = _face(np.where(side == 0, np.where(uphill, 1.0, -1.0), side), box.lo, box.hi)
-        attained = (self._sweep(x, vertex, None)[0][-1] * seeds).sum(-1)
-        gain = where(side == 0, gradient * (box.outer - vertex), 0.0).sum(-1)
-        return Reduced(attained.lower | (attained + gain).minimum((result * seeds).sum(-1)).upper, gradient)
+        return np.where(side == 0, np.where(uphill, 1.0, -1.0), side)
 
     def _sweep(
         self, x: Interval, variables: Interval, slack: Interval | None
@@ -147,7 +159,9 @@ class Faces:
                 adjoint = adjoint * op.slope(z)
             for source in sources:
                 adjoints[source] = adjoints[source] + adjoint if source in adjoints else adjoint
-        return values[-1], self._by_variable(concatenate([terms[value] for value in weights], axis=1))
+        del weights, variables  # each is as large as the result
+        entries = concatenate([terms.pop(value) for value in self.wiring.layers], axis=1)
+        return values[-1], self._by_variable(entries)
 
     def _by_variable(self, terms: Interval) -> Interval:
         """From a term for each entry of the layers that vary, the sum for each variable."""

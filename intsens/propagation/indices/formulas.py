@@ -33,6 +33,7 @@ def _within_one(*, strictly: bool) -> tuple[Test, Test]:
 
 
 _NOT_ZERO = (lambda z: ~z.contains(0), lambda z: z == 0)
+_NO_POLE = (lambda z: ~Interval(np.cos(z)).contains(0), lambda z: z.is_empty)  # none is ever certain
 
 
 def _zero(x: Twin) -> list[Any]:
@@ -73,9 +74,7 @@ RULES = {
     "reciprocal": Rule(lambda z: -1 / np.square(z), _NOT_ZERO),
     "sin": Rule(np.cos, turns=_waves(0.5)),
     "cos": Rule(lambda z: -np.sin(z), turns=_waves(0.0)),
-    "tan": Rule(
-        lambda z: 1 + np.square(np.tan(z)), (lambda z: ~Interval(np.cos(z)).contains(0), lambda z: z.is_empty)
-    ),
+    "tan": Rule(lambda z: 1 + np.square(np.tan(z)), _NO_POLE),
     "arcsin": Rule(lambda z: 1 / np.sqrt(1 - np.square(z)), _within_one(strictly=False)),
     "arccos": Rule(lambda z: -1 / np.sqrt(1 - np.square(z)), _within_one(strictly=False)),
     "arctan": Rule(lambda z: 1 / (1 + np.square(z))),

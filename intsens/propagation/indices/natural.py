@@ -10,7 +10,7 @@ import numpy as np
 from intsens.arithmetic import Interval
 from intsens.arithmetic.twin import Twin
 from intsens.network import Activation, Hinge
-from intsens.propagation.arrays import broadcast_to, concatenate
+from intsens.propagation.arrays import batches, broadcast_to, concatenate
 from intsens.propagation.indices.wiring import Layer, Wiring, adder, with_constant
 
 _TERMS = 2**16  # that are multiplied at a time
@@ -48,8 +48,7 @@ def _step(op: Any, operands: list[Twin]) -> Twin:
 def _term_by_term(layer: Layer, x: Twin) -> Twin:
     """A dense layer without BLAS, whose a priori error later layers can magnify past the tolerance."""
     x, weights = x.map(with_constant), layer.twin.values
-    step = max(1, _TERMS // weights.lo.size)
-    terms = (weights * x[start : start + step, None] for start in range(0, len(x.lo), step))
+    terms = (weights * x[part, None] for part in batches(len(x.lo), _TERMS // weights.lo.size))
     sums = [part.map(lambda end: end.sum(-1)) for part in terms]
     return Twin(concatenate([part.lo for part in sums]), concatenate([part.hi for part in sums]))
 
@@ -119,9 +118,8 @@ class NaturalSweep:
                 x = state(sources[0]).map(with_constant)[..., owner[member], layer.columns[entry]]
                 old, new = layer.weights[entry] * x, slices[:, member] * x
                 total = adder(owner[member] * layer.shape[0] + layer.rows[entry], len(at) * layer.shape[0])
-                lo, hi = (
-                    total.apply(d).reshape(count, len(at), -1) for d in (new.lo - old.lo, new.hi - old.hi)
-                )
+                changes = new.lo - old.lo, new.hi - old.hi
+                lo, hi = (total.apply(change).reshape(count, len(at), -1) for change in changes)
                 changed[value] = state(value) + Twin(lo, hi)
         width = state(len(self.wiring.steps)).width
         return broadcast_to(width, (count, len(at), self.wiring.sizes[-1]))

@@ -79,18 +79,17 @@ class Traced:
         """A new value that holds these elements in order."""
         values, places = np.divmod(self.labels.ravel(), _STRIDE)
         rows = [(int(value), np.flatnonzero(values == value)) for value in np.unique(values)]
-        return self.builder.add(
-            Sum(), *(mapped(self.builder, v, own, places[own], self.size) for v, own in rows)
-        )
+        parts = [mapped(self.builder, value, own, places[own], self.size) for value, own in rows]
+        return self.builder.add(Sum(), *parts)
 
     def lift(self, given: Any) -> "Traced":
         """Constants, and lists of them or of traced values, as a traced array."""
         if isinstance(given, Traced):
             return given
         if not _is_constant(given):
-            return (
-                self.lift(given.item()) if np.shape(given) == () else _join(np.stack, list(given), like=self)
-            )
+            if np.shape(given) == ():
+                return self.lift(given.item())
+            return _join(np.stack, list(given), like=self)
         values = self._constant(given)
         return self[(0,) * self.ndim].affine(0.0, values, values.shape)
 
@@ -232,11 +231,10 @@ def _power(x: Any, y: Any) -> Any:
         return np.exp(_multiply(y, np.log(base)))
     if np.ndim(y):
         labels, exponents = np.broadcast_arrays(x.labels, np.array(y, dtype=object))
-        powers = [
-            _power(Traced(x.builder, label), p) for label, p in zip(labels.flat, exponents.flat, strict=True)
-        ]
+        pairs = zip(labels.flat, exponents.flat, strict=True)
+        powers = [_power(Traced(x.builder, label), exponent) for label, exponent in pairs]
         return x.lift(powers).reshape(labels.shape)
-    x._constant(y)
+    x._constant(y)  # refuses what is no number
     exponent: Any = to_exact(np.asarray(y, dtype=object).item())
     return x.affine(0.0, 1.0) if exponent == 0 else x.step(Unary("power", exponent))
 

@@ -60,8 +60,9 @@ class Layer:
     def twin(self) -> TwinMatrix:
         if not self.varies.any():
             return TwinMatrix.of(self.whole)
-        weights = self.weights.map(lambda end: end.reshape(self.shape)) if self.dense else self.weights
-        return TwinMatrix(weights, self.whole)
+        if self.dense:
+            return TwinMatrix(self.weights.map(lambda end: end.reshape(self.shape)))
+        return TwinMatrix(self.weights, self.whole)
 
     @cached_property
     def signed_parts(self) -> list[Matrix]:
@@ -220,9 +221,8 @@ def mapped(builder: Builder, source: int, rows: np.ndarray, columns: np.ndarray,
 def _add_layer(builder: Builder, layer: Layer, x: int, slots: np.ndarray) -> int:
     (outputs, inputs), is_bias = layer.shape, layer.is_bias
     fixed = where(layer.varies, 0.0, layer.weights.outer)
-    matrix = Matrix.sparse(
-        fixed[~is_bias], layer.rows[~is_bias], layer.columns[~is_bias], (outputs, inputs - 1)
-    )
+    pattern = layer.rows[~is_bias], layer.columns[~is_bias]
+    matrix = Matrix.sparse(fixed[~is_bias], *pattern, (outputs, inputs - 1))
     parts, places = [builder.add(AffineMap(matrix, fixed[is_bias]), x)], np.searchsorted(slots, layer.slots)
     if (own := layer.varies & is_bias).any():
         parts.append(mapped(builder, 0, layer.rows[own], places[own], outputs))
@@ -251,36 +251,33 @@ class _Table:
         slots = arrange(self.starts[tensor] + places).ravel()
         return slots, self.box[slots]
 
+    def _weights(self, op: Affine) -> tuple[np.ndarray, np.ndarray, np.ndarray, Twin]:
+        """The rows, columns, slots and values of the matrix's entries."""
+        if isinstance(op, Linear) and op.weight is not None:
+            pattern = op.pattern
+            rows, columns = (
+                (pattern.rows, pattern.columns) if pattern else np.indices(op.shape).reshape(2, -1)
+            )
+            return rows, columns, *self._tensor(op.weight, op.arrange, len(rows))
+        if isinstance(op, Divide) and self._varies(op.divisor):
+            raise UnsupportedError(f"the divisor {op.divisor.name!r} can't have a radius")
+        matrix = op.enclose(self.box.precision)[0]
+        assert matrix.pattern is not None
+        return *matrix.pattern, np.full(len(matrix.values), len(self.varies)), Twin.point(matrix.values)
+
     def wire(self, op: Any) -> Any:
         if not isinstance(op, Affine):
             return op
         (outputs, inputs), dense = op.shape, isinstance(op, Linear) and op.pattern is None
-        if isinstance(op, Linear) and op.weight is not None:
-            pattern = op.pattern
-            rows, columns = (
-                np.indices(op.shape).reshape(2, -1) if not pattern else (pattern.rows, pattern.columns)
-            )
-            slots, weights = self._tensor(op.weight, op.arrange, len(rows))
-        else:
-            if isinstance(op, Divide) and self._varies(op.divisor):
-                raise UnsupportedError(f"the divisor {op.divisor.name!r} can't have a radius")
-            matrix = op.enclose(self.box.precision)[0]
-            assert matrix.pattern is not None
-            rows, columns = matrix.pattern
-            slots, weights = np.full(len(rows), len(self.varies)), Twin.point(matrix.values)
-        bias = (
-            self._tensor(op.bias, op.spread, outputs)
-            if isinstance(op, Linear)
-            else self._tensor(None, None, outputs)
-        )
+        rows, columns, slots, weights = self._weights(op)
+        tensor, spread = (op.bias, op.spread) if isinstance(op, Linear) else (None, None)
+        bias_slots, bias = self._tensor(tensor, spread, outputs)
         rows, columns = np.r_[rows, np.arange(outputs)], np.r_[columns, np.full(outputs, inputs)]
         order = np.argsort(rows, kind="stable")
-        slots = np.r_[slots, bias[0]][order]
-        lo, hi = concatenate([weights.lo, bias[1].lo]), concatenate([weights.hi, bias[1].hi])
+        slots = np.r_[slots, bias_slots][order]
+        entries = Twin(concatenate([weights.lo, bias.lo])[order], concatenate([weights.hi, bias.hi])[order])
         varies = np.r_[self.varies, False][slots]
-        return Layer(
-            (outputs, inputs + 1), rows[order], columns[order], slots, dense, Twin(lo, hi)[order], varies
-        )
+        return Layer((outputs, inputs + 1), rows[order], columns[order], slots, dense, entries, varies)
 
     def _varies(self, tensor: Parameter) -> bool:
         return tensor in self.starts and bool(self.varies[self.starts[tensor] :][: tensor.values.size].any())

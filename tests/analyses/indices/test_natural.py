@@ -9,6 +9,7 @@ import pytest
 import intsens
 from intsens import Box, Network, input_indices, parameter_indices
 from intsens.analyses.indices import natural, networks
+from intsens.analyses.indices.variables import Radii
 from tests.analyses.indices import oracle
 from tests.analyses.indices.oracle import encloses, exactly, natural_of_parameters
 from tests.networks import ACTIVATIONS, random_box, random_network
@@ -191,6 +192,19 @@ def test_the_ends_of_an_interval_weight_need_not_be_doubles(precision):
     result = natural_indices(Network.dense([weights], [[0]]), [1, 1], parts=2, precision=precision)
     assert result.values.contains([0.125, 0.375, 0]).all() and result.width.contains(4 * tiny)
     assert result.defined.all() == (precision == 200)
+
+
+@pytest.mark.parametrize("precision", [53, 800])
+@pytest.mark.parametrize("weight", ["0.1", 1 + Fraction(1, 2**600)])
+def test_a_weight_that_is_no_double_is_one_number_and_no_range(weight, precision):
+    net, exact = Network.dense([[[weight]]], [[0]]), Fraction(weight)
+    result = natural_indices(net, [1], relative=0.5, parts=2, precision=precision)
+    assert result.width.contains(exact) and result.values.contains([0.5, 0]).all()
+    assert result.values.width.max() < 2.0 ** (8 - min(precision, 512))
+    assert not natural_indices(net, [1], precision=precision).defined.any()
+    assert intsens.derivative_bound(net, precision=precision).contains(exact)
+    for (least, greatest), end in zip(Radii(net, 0, 2).exact_sides(np.arange(1)), (-1, 3), strict=True):
+        assert least <= end * exact <= greatest
 
 
 @pytest.mark.parametrize("how", ["max", "mean"])
