@@ -1,5 +1,6 @@
 """Can the network reach the unsafe set of a VNN-LIB property?"""
 
+from collections.abc import Mapping
 from fractions import Fraction
 from itertools import chain
 from typing import Unpack
@@ -37,6 +38,8 @@ def verify(
         )
     boxes, doubts = 0, []
     for case in unsafe.cases:
+        if not case.clauses:  # then none holds anywhere
+            continue
         problem, goal = _question(net, case, precision)
         budget = search.max_boxes or _PATIENCE * default_budget(problem)
         outcome = search.but(max_boxes=budget).maximize(problem, goal, "verify")
@@ -48,9 +51,8 @@ def verify(
             doubts.append(advice_for(outcome.stopped))
     if doubts:
         return Verdict("undecided", message=doubts[0], boxes=boxes)
-    return Verdict(
-        "proved", message="; ".join(["no input reaches the unsafe set", *unsafe.empty]), boxes=boxes
-    )
+    message = "; ".join(["no input reaches the unsafe set", *unsafe.empty])
+    return Verdict("proved", message=message, boxes=boxes)
 
 
 def _question(net: Network, case: Case, precision: int) -> tuple[Problem, Decide]:
@@ -72,22 +74,17 @@ def _constraint_values(net: Network, constraints: list[Constraint], precision: i
     """x ↦ the left side of each constraint."""
     builder = Builder(net.n_inputs, precision)
     y = builder.inline(derived.outputs(net, precision), 0)[-1]
-
-    def terms(side: str, size: int) -> Matrix:
-        entries = [
-            (value, row, column)
-            for row, c in enumerate(constraints)
-            for column, value in getattr(c, side).items()
-        ]
-        values, rows, columns = zip(*entries, strict=True) if entries else ((), (), ())
-        return densified(
-            Matrix.sparse(
-                Interval(list(values), precision=precision), rows, columns, (len(constraints), size)
-            )
-        )
-
     constants = Interval([c.constant for c in constraints], precision=precision)
-    parts = [builder.add(AffineMap(terms("outputs", net.n_outputs), constants), y)]
+    on_outputs = _matrix([c.outputs for c in constraints], net.n_outputs, precision)
+    parts = [builder.add(AffineMap(on_outputs, constants), y)]
     if any(c.inputs for c in constraints):
-        parts.append(builder.add(AffineMap(terms("inputs", net.n_inputs)), 0))
+        on_inputs = _matrix([c.inputs for c in constraints], net.n_inputs, precision)
+        parts.append(builder.add(AffineMap(on_inputs), 0))
     return builder.finish(builder.add(Sum(), *parts))
+
+
+def _matrix(terms: list[Mapping[int, Fraction]], size: int, precision: int) -> Matrix:
+    """From each row's coefficients by column."""
+    rows = [number for number, row in enumerate(terms) for _ in row]
+    values = Interval([value for row in terms for value in row.values()], precision=precision)
+    return densified(Matrix.sparse(values, rows, list(chain(*terms)), (len(terms), size)))

@@ -4,7 +4,8 @@ import numpy as np
 import pytest
 
 import intsens
-from intsens import InputError, Network
+from intsens import Box, InputError, Network
+from intsens.formats.properties.vnnlib import Case, Property
 
 IDENTITY = Network.dense([[[1.0]]], [[0.0]])
 UNIT = "(assert (>= X_0 0)) (assert (<= X_0 1))"
@@ -43,6 +44,12 @@ def test_an_empty_box_is_named(tmp_path):
     result = verdict(tmp_path, "(assert (>= X_0 1.5)) (assert (<= X_0 0.5)) (assert (>= Y_0 0))")
     assert result.status == "proved"
     assert "X_0" in result.message
+
+
+def test_a_case_with_no_clauses_holds_no_point():
+    nothing, everything = (Case(Box([0], [1]), clauses) for clauses in ((), ((),)))
+    assert intsens.verify(IDENTITY, Property(1, 1, (nothing,))).status == "proved"
+    assert intsens.verify(IDENTITY, Property(1, 1, (nothing, everything))).status == "refuted"
 
 
 def test_a_narrow_spike_is_found_and_a_spent_budget_proves_nothing(tmp_path):
