@@ -9,15 +9,19 @@ from typing import Any
 import numpy as np
 
 from intsens.arithmetic import Box, Interval
+from intsens.arithmetic.endpoints import MAX_PRECISION
 from intsens.errors import InputError
 from intsens.formats.tables.tolerance import tolerances
 from intsens.network import Network
+from intsens.propagation.arrays import enclosed
+
+_CHEAP_PRODUCTS = 2**19  # a Jacobian that takes no more may be found again on Arb
 
 
 def linear_change(net: Network, x: Any, error: Any, *, precision: int = 53) -> Interval:
     """Δy = Σ ∂y/∂xᵢ·Δxᵢ, formula (6), for signed errors Δx. Of shape (..., outputs)."""
-    x = _enclosed(net, x, precision)
-    return _weighted(net.jacobian(x), _for_each_input(error, x, "errors"))
+    x, jacobian = _linearised(net, x, precision)
+    return _weighted(jacobian, _for_each_input(error, x, "errors"))
 
 
 def linear_error(
@@ -29,33 +33,49 @@ def linear_error(
     full scale from `box`, or from x if that is a Box.
     """
     allowed = tolerances(tolerance, x if box is None and isinstance(x, Box) else box, net.n_inputs)
-    x = _enclosed(net, x, precision)
+    x, jacobian = _linearised(net, x, precision)
     # The error away from zero is the larger: |e| = absolute + relative·(|x| + |e|).
     fixed = _for_each_input([each.absolute / (1 - each.relative) for each in allowed], x, "tolerances")
     growth = Interval([each.relative / (1 - each.relative) for each in allowed], precision=precision)
-    return _weighted(abs(net.jacobian(x)), fixed + growth * abs(x))
+    return _weighted(abs(jacobian), fixed + growth * abs(x))
 
 
 def linear_variance(net: Network, x: Any, sigma: Any, *, precision: int = 53) -> Interval:
     """V[y] = Σ (∂y/∂xᵢ)²·σᵢ², formula (8), of shape (..., outputs)."""
-    x = _enclosed(net, x, precision)
+    x, jacobian = _linearised(net, x, precision)
     deviations = _for_each_input(sigma, x, "sigmas")
     if np.any(deviations.lo < 0):
         raise InputError("sigma can't be negative")
-    return _weighted(net.jacobian(x).square(), deviations.square())
+    return _weighted(jacobian.square(), deviations.square())
 
 
-def _enclosed(net: Network, x: Any, precision: int) -> Interval:
-    return net.checked_input(x.outer(precision) if isinstance(x, Box) else Interval(x, precision=precision))
+def _linearised(net: Network, given: Any, precision: int) -> tuple[Interval, Interval]:
+    """Enclosures of x and of the Jacobian there.
+
+    Every layer magnifies the rounding errors before it. Where that costs half the bits at a point, and it
+    is cheap, the Jacobian is found again with more bits, for as long as they help.
+    """
+    x = net.checked_input(enclosed(given, precision))
+    jacobian, half = net.jacobian(x), 2.0 ** -(precision // 2)
+    cheap = net.n_parameters * (net.n_outputs + 1) * (x.size // net.n_inputs) <= _CHEAP_PRODUCTS
+    if not (cheap and np.all(x.width <= 2.0 ** (2 - precision) * x.mag)):
+        return x, jacobian
+    widths, entries = np.inf, (-2, -1)
+    for factor in (2, 4, 8):
+        before, widths = widths, jacobian.width.max(entries)
+        if not np.any((widths > half * jacobian.mag.max(entries)) & (widths < 0.999 * before)):
+            break
+        finer = net.jacobian(enclosed(given, min(factor * precision, MAX_PRECISION)))
+        jacobian &= Interval(finer, precision=precision)
+    return x, jacobian
 
 
 def _for_each_input(given: Any, x: Interval, what: str) -> Interval:
     """One number for all inputs or one for each, perhaps with leading axes that broadcast with those of x."""
     values = Interval(given, precision=x.precision)
     pairs = zip(values.shape[-2::-1], x.shape[-2::-1], strict=False)
-    if values.shape[-1:] not in ((), x.shape[-1:]) or any(
-        1 not in pair and pair[0] != pair[1] for pair in pairs
-    ):
+    broadcasts = all(1 in pair or pair[0] == pair[1] for pair in pairs)
+    if values.shape[-1:] not in ((), x.shape[-1:]) or not broadcasts:
         raise InputError(f"the points have the shape {x.shape}, but the {what} {values.shape}")
     if np.any(values.is_empty):
         raise InputError(f"one of the {what} is the empty interval")

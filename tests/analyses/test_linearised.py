@@ -57,3 +57,11 @@ def test_bad_arguments(function, x, given):
 def test_a_negative_sigma():
     with pytest.raises(InputError, match="negative"):
         linear_variance(random_network(0, [2, 2, 1]), [0, 0], [1, -1])
+
+
+def test_a_deep_network_stays_narrow_at_a_point():
+    rng = np.random.default_rng(0)
+    layers = list(rng.normal(size=(30, 16, 16)) * 0.4), list(rng.normal(size=(30, 16)) * 0.1)
+    net, x = Network.dense(*layers, "tanh"), ["0.1"] * 16
+    found, truth = linear_variance(net, x, 1), linear_variance(net, x, 1, precision=400)
+    assert truth.subset(found).all() and (found.width < 1e-7 * found.lo).all()
