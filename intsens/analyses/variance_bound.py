@@ -11,8 +11,9 @@ from intsens.arithmetic import Box, Interval, Matrix
 from intsens.arithmetic.arb.gaussian import peak_density, tail_mass
 from intsens.arithmetic.linear import AffineMap
 from intsens.errors import InputError
-from intsens.network import Network
+from intsens.network import Network, Sum
 from intsens.propagation import derived
+from intsens.propagation.arrays import broadcast_to, concatenate, either_sign, stack
 from intsens.propagation.elementwise import Product
 from intsens.propagation.noise import Remainder, activations, expand
 from intsens.propagation.pieces import pieces
@@ -112,7 +113,7 @@ class _Ladder:
     def mean_within(self, enclosures: Interval, beyond: Interval) -> Interval:
         """The same with no enclosure for the whole space, given a bound on the integral past the events."""
         inside = _nested(enclosures)
-        return self.mean(_and_last(inside, inside[-1] | 0.0)) + (beyond | -beyond)
+        return self.mean(_and_last(inside, inside[-1] | 0.0)) + either_sign(beyond)
 
 
 def _by_steps(terms: Interval, weights: Interval) -> Interval:
@@ -121,7 +122,7 @@ def _by_steps(terms: Interval, weights: Interval) -> Interval:
 
 
 def _and_last(enclosures: Interval, last: Any) -> Interval:
-    return Interval(np.concatenate([enclosures, np.broadcast_to(last, (1, *enclosures.shape[1:]))]))
+    return concatenate([enclosures, broadcast_to(last, (1, *enclosures.shape[1:]))])
 
 
 def _nested(enclosures: Interval) -> Interval:
@@ -129,7 +130,7 @@ def _nested(enclosures: Interval) -> Interval:
     rungs = list(enclosures)
     for index in reversed(range(len(rungs) - 1)):
         rungs[index] &= rungs[index + 1]
-    return Interval(np.stack(rungs))
+    return stack(rungs)
 
 
 def _first_order_bias(ladder: _Ladder, slopes: Interval) -> Interval:
@@ -140,16 +141,14 @@ def _first_order_bias(ladder: _Ladder, slopes: Interval) -> Interval:
     """
     distances, p = abs(slopes - slopes[0].midpoint).upper.sum(axis=-1), ladder.tails[:-1]
     weights = (p * (Interval(np.log(2 / p)) * 2).sqrt()).minimum(peak_density(p.precision) * 2)
-    size = _by_steps(distances, _and_last(weights, 0.0))  # the rises, summed by parts
-    return size | -size
+    return either_sign(_by_steps(distances, _and_last(weights, 0.0)))  # the rises, summed by parts
 
 
 def _second_order_bias(ladder: _Ladder, global_slopes: Interval, remainder: Remainder) -> Interval:
     """The linear part has mean 0. Past the events, Δy leaves it by at most ‖ξ‖ times the slopes' spread."""
     beyond = (global_slopes - global_slopes).square().sum(axis=-1).sqrt() * ladder.tail_of_norm
-    rest = ladder.mean_within(
-        remainder.beyond_leading, beyond + remainder.leading_size * ladder.tail_of_square
-    )
+    leading_beyond = remainder.leading_size * ladder.tail_of_square
+    rest = ladder.mean_within(remainder.beyond_leading, beyond + leading_beyond)
     return ladder.mean_within(remainder.whole, beyond) & (remainder.leading_mean + rest)
 
 
@@ -158,8 +157,8 @@ def _search_nearby(
 ) -> tuple[Interval, Interval, Interval]:
     """For each event, enclosures of f, its Jacobian and formula (8) over a widened box that holds it.
 
-    Every box gets one pass. Those that carry most of the mass get a search, or only the widest of them if
-    they hardly differ.
+    The boxes that carry most of the mass get a search, or only the widest of them if they hardly differ.
+    The others get one pass.
     """
     precision = sigma.precision
     # The boxes are doubles found on Arb, so that they are the same at every precision.
@@ -170,27 +169,41 @@ def _search_nearby(
     def widened(multiples: np.ndarray, rows: np.ndarray) -> Interval:
         boxes = ends + spread * multiples[:, None]
         boxes = Interval(boxes.lo, boxes.hi, precision=precision)
-        return Interval(np.concatenate([joined(each[None], rows) for each in boxes]))
+        return concatenate([joined(each[None], rows) for each in boxes])
 
-    def bounds(program: Program, rows: np.ndarray, goal: Goal, label: str) -> Interval:
+    def proved(program: Program, rows: np.ndarray, goal: Goal, label: str) -> Interval:
+        """(events, 1, outputs, ...), from the least searched box that holds each event."""
         roots = widened(searched, rows)
         outcome = search.maximize(Problem.two_sided(program, roots.lower, roots.upper), goal, label)
-        proved = proved_range(outcome).reshape(len(searched), 1, net.n_outputs, -1)
-        (passed,) = relax(program, widened(multiples, rows), every_value=False, doubt=USUAL_DOUBT)
-        proved = _and_last(proved, Interval.entire())[np.searchsorted(searched, multiples)]
-        return proved & passed.reshape(*proved.shape)
+        found = proved_range(outcome).reshape(len(searched), 1, net.n_outputs, -1)
+        return _and_last(found, Interval.entire())[np.searchsorted(searched, multiples)]
 
+    def with_one_pass(found: Interval, program: Program, rows: np.ndarray) -> Interval:
+        own = np.flatnonzero(~np.isin(multiples, searched))
+        (passed,) = relax(program, widened(multiples[own], rows), every_value=False, doubt=USUAL_DOUBT)
+        return found.replace(own, found[own] & passed.reshape(len(own), *found.shape[1:]))
+
+    outputs, no_rows = derived.outputs(net, precision), np.empty((1, 0))
     gradient, each_output = derived.gradient(net, precision), np.eye(net.n_outputs)
-    return (
-        bounds(derived.outputs(net, precision), np.empty((1, 0)), TwoSided(), "outputs under noise")[..., 0],
-        bounds(gradient, each_output, TwoSided(), "derivatives under noise"),
-        bounds(_formula_8(gradient, sigma), each_output, Magnitude(), "variance")[..., 0],
-    )
+    values = with_one_pass(proved(outputs, no_rows, TwoSided(), "outputs under noise"), outputs, no_rows)
+    jacobian = proved(gradient, each_output, TwoSided(), "derivatives under noise")
+    formula = proved(_formula_8(gradient, sigma, beside=False), each_output, Magnitude(), "variance")
+    both = concatenate([jacobian, formula], axis=-1)
+    both = with_one_pass(both, _formula_8(gradient, sigma, beside=True), each_output)
+    return values[..., 0], both[..., :-1], both[..., -1]
 
 
-def _formula_8(gradient: Program, sigma: Interval) -> Program:
-    """(x, w) ↦ Σ (σᵢ·(w·J)ᵢ)². The largest terms may lie at different x, so this beats bounding each."""
-    builder = Builder(gradient.sizes[0], gradient.precision)
-    terms = builder.scaled(builder.inline(gradient, 0)[-1], sigma)
-    ones = Matrix(Interval(np.ones((1, len(sigma))), precision=gradient.precision))
-    return builder.finish(builder.add(AffineMap(ones), builder.add(Product(), terms, terms)))
+def _formula_8(gradient: Program, sigma: Interval, *, beside: bool) -> Program:
+    """(x, w) ↦ Σ (σᵢ·(w·J)ᵢ)². The largest terms may lie at different x, so this beats bounding each.
+
+    With `beside`, w·J comes first, so that one relaxation of the network serves both.
+    """
+    builder, size = Builder(gradient.sizes[0], gradient.precision), len(sigma)
+    slopes = builder.inline(gradient, 0)[-1]
+    terms = builder.scaled(slopes, sigma)
+    total = builder.total(builder.add(Product(), terms, terms), copies=1)
+    if not beside:
+        return builder.finish(total)
+    places = Interval(np.eye(size + 1), precision=gradient.precision)
+    first = builder.add(AffineMap(Matrix(places[:, :size])), slopes)
+    return builder.finish(builder.add(Sum(), first, builder.add(AffineMap(Matrix(places[:, size:])), total)))

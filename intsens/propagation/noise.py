@@ -15,6 +15,7 @@ from intsens.arithmetic import Interval
 from intsens.arithmetic.arb.gaussian import peak_density
 from intsens.arithmetic.linear import AffineMap
 from intsens.network import Activation, Hinge
+from intsens.propagation.arrays import batches, broadcast_to, either_sign
 from intsens.propagation.elementwise import Activate
 from intsens.propagation.program import Program
 from intsens.propagation.relaxation import Relaxation
@@ -59,7 +60,7 @@ def expand(program: Program, boxes: Interval, sigma: Interval, multiples: np.nda
     slopes = {value: activation.slope(at_x[source]) for value, (activation, source) in units.items()}
     lengths = _lengths(program, slopes, sigma, len(boxes))
     reach = Interval(-multiples, multiples, precision=program.precision)[:, None, None]
-    changes: list[Any] = [np.broadcast_to(reach * sigma, (len(multiples), *boxes.shape))]
+    changes = [broadcast_to(reach * sigma, (len(multiples), *boxes.shape))]
     rests, moved = [changes[0] * 0.0], [boxes + changes[0]]  # a rest is a change less a·ξ
     moved_slopes, remainders = {}, {}
     for value, (op, sources) in enumerate(program.steps, start=1):
@@ -70,11 +71,11 @@ def expand(program: Program, boxes: Interval, sigma: Interval, multiples: np.nda
             change &= linear + rest
             y &= z + change
             moved_slopes[value] = activation.slope(y)
-            remainders[value] = (
-                _past_kink(activation, z, lengths[source], change, linear, rest)
-                if isinstance(activation, Hinge)
-                else _curved(activation, z, y, lengths[source], change, rest * (change + linear))
-            )
+            if isinstance(activation, Hinge):
+                remainders[value] = _past_kink(activation, z, lengths[source], change, linear, rest)
+            else:
+                turn, surplus = moved_slopes[value] - slopes[value], rest * (change + linear)
+                remainders[value] = _curved(activation, z, y, lengths[source], change, turn, surplus)
             y, change = activation(y), moved_slopes[value] * change
             rest = slopes[value] * rest + remainders[value].whole
         elif isinstance(op, AffineMap):
@@ -94,11 +95,20 @@ def expand(program: Program, boxes: Interval, sigma: Interval, multiples: np.nda
 
 
 def _curved(
-    activation: Activation, z: Interval, y: Interval, length: Interval, change: Interval, surplus: Interval
+    activation: Activation,
+    z: Interval,
+    y: Interval,
+    length: Interval,
+    change: Interval,
+    turn: Interval,
+    surplus: Interval,
 ) -> Remainder:
-    """By Taylor's theorem, with q = φ″(z)·(a·ξ)²/2. y holds z + d, and `surplus` holds d² − (a·ξ)²."""
+    """By Taylor's theorem, with q = φ″(z)·(a·ξ)²/2.
+
+    y holds z + d, `turn` holds φ′(y) − φ′(z), and `surplus` holds d² − (a·ξ)².
+    """
     here, between, square = activation.curvature(z) * 0.5, activation.curvature(y) * 0.5, change.square()
-    whole = (between * square) & ((activation.slope(y) - activation.slope(z)) * change)
+    whole = (between * square) & (turn * change)
     mean = here * length.square()
     return Remainder(whole, (between - here) * square + here * surplus, mean, abs(mean))
 
@@ -116,10 +126,9 @@ def _past_kink(
     past, linear_past = ((abs(d) - distance).maximum(0.0) | 0.0 for d in (change, linear))
     longest = length.upper + 2.0**-500  # the mean rises with the length, which must not be 0
     square = (distance / longest).minimum(40.0).square()
-    mean = Interval(
-        (length * peak - distance * 0.5).maximum(0.0), longest * peak * np.exp(square * -0.5) / (square + 1)
-    )
-    beyond = (past - linear_past) & (rest | -rest)
+    least = (length * peak - distance * 0.5).maximum(0.0)
+    mean = Interval(least, longest * peak * np.exp(square * -0.5) / (square + 1))
+    beyond = (past - linear_past) & either_sign(rest)
     return Remainder(past * jump, beyond * jump, mean * jump, abs(jump) * length)
 
 
@@ -127,9 +136,8 @@ def _lengths(program: Program, slopes: dict[int, Any], sigma: Interval, count: i
     """‖a‖ at the source of every activation, (boxes, size), by the chain rule on a few inputs at a time."""
     noisy, wanted = np.flatnonzero(sigma.hi > 0), {source for _, source in activations(program).values()}
     totals = {value: Interval(0, precision=program.precision) for value in wanted}
-    group = max(1, _MOST_NUMBERS // (count * max(program.sizes)))
-    for start in range(0, len(noisy), group):
-        chosen = noisy[start : start + group, None, None] == np.arange(len(sigma))
+    for part in batches(len(noisy), _MOST_NUMBERS // (count * max(program.sizes))):
+        chosen = noisy[part, None, None] == np.arange(len(sigma))
         gradients = [sigma * chosen.repeat(count, axis=1).astype(float)]
         for value, (op, sources) in enumerate(program.steps[: max(wanted, default=0)], start=1):
             gradient = reduce(add, (gradients[source] for source in sources))
