@@ -139,7 +139,7 @@ def _set(data, path, value):
         (("claims",), lambda c: c | {"safe": c["error"]}, "doesn't belong"),
         (("claims", "error", "upper", "values", 0), float("nan"), "schema"),
         (("claims", "error", "upper"), packed(np.full(2, np.nan)), "is claimed"),
-        (("question", "runtime"), float("inf"), "runtime"),
+        (("question", "runtime"), float("inf"), "runtime|float type"),
         (("options", "max_boxes"), float("nan"), "max_boxes"),
         (("claims", "error", "upper"), {"shape": [], "values": [9]}, "wrong shape"),
         (("record", -1), None, "proof is missing"),
@@ -183,6 +183,11 @@ def test_a_file_that_is_no_certificate_is_bad_input(made, data, check):
     ]:
         with pytest.raises(InputError, match=message):
             check(content)
+
+
+def test_a_size_may_be_written_with_a_point(data, check):
+    data["claims"]["error"]["upper"]["shape"] = [2.0]
+    assert check(data).claims["error"].upper.shape == (2,)
 
 
 def test_compressed_arrays_are_limited(data, check):

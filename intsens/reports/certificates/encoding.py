@@ -83,11 +83,12 @@ class Unpacker:
         self._total = 0
 
     def array(self, data: Mapping[str, Any], dtype: str = "<f8") -> np.ndarray:
-        size = math.prod(data["shape"]) * np.dtype(dtype).itemsize
+        shape = tuple(map(int, data["shape"]))  # to the schema, 2.0 is an integer too
+        size = math.prod(shape) * np.dtype(dtype).itemsize
         self._total += size
         check_limit(self._total, MAX_FILE_BYTES, "unpacked bytes")
         if "values" in data:
-            return np.array([float(value) for value in data["values"]]).reshape(data["shape"])
+            return np.array([float(value) for value in data["values"]]).reshape(shape)
         stream = zlib.decompressobj()
         try:
             content = stream.decompress(base64.b64decode(data["zlib"], validate=True), size + 1)
@@ -95,7 +96,7 @@ class Unpacker:
             raise InputError(f"a compressed array is damaged ({error})") from None
         if len(content) != size or not stream.eof:
             raise InputError("a compressed array doesn't have the size that it states")
-        return np.frombuffer(content, dtype).reshape(data["shape"])
+        return np.frombuffer(content, dtype).reshape(shape)
 
     def record(self, entries: Iterable[Mapping[str, Any]]) -> list[Any]:
         return [self.array(entry["choice"]) if "choice" in entry else self._proof(entry) for entry in entries]
