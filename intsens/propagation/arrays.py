@@ -1,16 +1,19 @@
 """Small array helpers, and NumPy's functions on intervals under names that tell a type checker so."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from typing import Any, cast
 
 import numpy as np
 
 from intsens.arithmetic import Box, Interval
 
-broadcast_to, concatenate, stack, where = (
-    cast(Callable[..., Interval], function)
-    for function in (np.broadcast_to, np.concatenate, np.stack, np.where)
-)
+broadcast_to, stack, where = (cast(Callable[..., Interval], f) for f in (np.broadcast_to, np.stack, np.where))
+
+
+def concatenate(parts: Sequence[Any], axis: int = 0) -> Interval:
+    """Intervals are immutable, so a lone one needs no copy."""
+    lone = len(parts) == 1 and isinstance(parts[0], Interval)
+    return cast(Interval, parts[0] if lone else np.concatenate(parts, axis))
 
 
 def enclosed(x: Any, precision: int) -> Interval:

@@ -21,6 +21,7 @@ from intsens.network.threads import single_blas_thread
 from intsens.propagation import derived
 from intsens.propagation.arrays import concatenate, enclosed, where
 from intsens.propagation.indices.natural import may_vary, natural_values
+from intsens.propagation.indices.programs import as_program
 from intsens.propagation.indices.wiring import Wiring
 from intsens.search import Progress, SearchOptions
 from intsens.search.progress import reporter
@@ -91,7 +92,7 @@ def parameter_indices(
 
     def subject() -> Subject:
         slots = np.flatnonzero(wiring.varies)
-        return Subject(wiring.program(), radii.exact_sides(slots), slots)
+        return Subject(as_program(wiring), radii.exact_sides(slots), slots)
 
     blocks = _blocks(question, wiring, x.reshape(-1, net.n_inputs), Searchable(subject, True))
     estimate, natural = _reduced(blocks, reduce) if reduce else _joined(blocks)

@@ -76,16 +76,18 @@ class Faces:
     ) -> tuple[np.ndarray, Interval, Interval]:
         """The face, as a side for each variable (±1, or 0 if free), and the outputs and gradient on it."""
         fixable = self.wiring.varies & ~(self.entangled if kept is None else kept)
-        side = np.zeros((len(x), len(self.wiring.varies)))
-        for round_ in range(_ROUNDS):
-            slack = where(side != 0, box.width, 0.0) if kept is None and round_ else None
+        side = np.zeros((len(x), len(self.wiring.varies)), dtype=np.int8)
+        rounds = 0
+        while True:
+            slack = where(side != 0, box.width, 0.0) if kept is None and rounds else None
             result, gradient = self._gradient(x, seeds, _face(side, box.lo, box.hi), slack)
-            free = side == 0
-            signs = np.where(gradient.lo >= 0, 1.0, np.where(gradient.hi <= 0, -1.0, 0.0)) * (free & fixable)
-            side += signs
-            if 1000 * np.count_nonzero(signs) <= np.count_nonzero(free):
-                break
-        return side, result, gradient
+            free, rising = side == 0, gradient.lo >= 0
+            settled = free & fixable & (rising | (gradient.hi <= 0))
+            side[settled & rising], side[settled & ~rising] = 1, -1
+            rounds += 1
+            if rounds == _ROUNDS or 1000 * np.count_nonzero(settled) <= np.count_nonzero(free):
+                return side, result, gradient
+            del gradient  # to make room for the next
 
     def _best_vertex(
         self, x: Interval, seeds: np.ndarray, box: Twin, side: np.ndarray, gradient: Interval
@@ -93,7 +95,7 @@ class Faces:
         """A guess, from the slopes at the face's middle. Where those are flat, the whole face's decide."""
         middle = Interval(_face(side, box.lo, box.hi).mid, precision=x.precision)
         uphill = self._gradient(x, seeds, middle, None)[1].mid > -(2.0**-30) * gradient.mid
-        return np.where(side == 0, np.where(uphill, 1.0, -1.0), side)
+        return np.where(side == 0, np.where(uphill, np.int8(1), np.int8(-1)), side)
 
     def _sweep(
         self, x: Interval, variables: Interval, slack: Interval | None

@@ -11,10 +11,12 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from intsens.arithmetic import Interval
-from intsens.arithmetic.linear import Planes
-from intsens.arithmetic.twin import Twin
-from intsens.propagation.elementwise import Elementwise
-from intsens.propagation.indices.natural import image
+from intsens.arithmetic.linear import AffineMap, Planes
+from intsens.arithmetic.twin import Twin, TwinMatrix
+from intsens.network import Sum
+from intsens.propagation.elementwise import Activate, Elementwise
+from intsens.propagation.indices.natural import activate, image
+from intsens.propagation.program import Program
 
 Test = Callable[[Interval], Any]
 
@@ -180,3 +182,19 @@ class Larger(Formula):
     def natural(self, *sources: Twin) -> Twin:
         u, v = sources
         return Twin(u.lo.maximum(v.lo), u.hi.maximum(v.hi))
+
+
+def natural_sweep(program: Program, x: Twin) -> list[Twin]:
+    """Every value of a traced program, as exact interval arithmetic gives it."""
+    values = [x]
+    for op, sources in program.steps:
+        operands = [values[source] for source in sources]
+        if isinstance(op, AffineMap):
+            values.append(TwinMatrix.of(op.matrix).apply(operands[0], op.offset))
+        elif isinstance(op, Formula):
+            values.append(op.natural(*operands))
+        elif isinstance(op, Activate):
+            values.append(activate(op.activation, *operands))
+        else:
+            values.append(reduce(add, operands) if isinstance(op, Sum) else op(*operands))
+    return values

@@ -15,7 +15,7 @@ from intsens.formats.limits import MAX_TRACED_STEPS, check_limit
 from intsens.network import Hinge, Sigmoid, Sum, Tanh
 from intsens.propagation.elementwise import Activate, Elementwise, Product
 from intsens.propagation.indices.formulas import RULES, Larger, Unary
-from intsens.propagation.indices.wiring import mapped
+from intsens.propagation.indices.programs import mapped
 from intsens.propagation.program import Builder
 
 _STRIDE = 2**32  # an element's label is its value's number times this, plus its position there
