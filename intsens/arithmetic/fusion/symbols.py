@@ -44,10 +44,11 @@ class Tape:
     def span(self, value: Any) -> "Span":
         if isinstance(value, Span):
             return value
-        if isinstance(value, Interval):
-            return Span(self.number(value.lo), self.number(value.hi))
-        point = self.number(value)
-        return Span(point, point)
+        if isinstance(value, Number | float):
+            point = self.number(value)
+            return Span(point, point)
+        enclosure = Interval(value)  # any other constant may lie between doubles
+        return Span(self.number(enclosure.lo), self.number(enclosure.hi))
 
 
 class Symbol:
