@@ -24,8 +24,10 @@ def each(function: Callable[..., Any], *arrays: Any, outputs: int = 1) -> Any:
 
 def apply(name: str, precision: int, *ends: np.ndarray) -> Ends:
     """One of the `formulas`, elementwise."""
-    with working_precision(precision):
-        return each(_FORMULAS[name], *ends, outputs=2)
+    with working_precision(2 * precision + 8):
+        lo, hi = each(_FORMULAS[name], *ends, outputs=2)
+    with working_precision(precision):  # two roundings in one direction make one; ±∞ stay as they are
+        return each(arb.lower, lo), each(arb.upper, hi)
 
 
 def rounded_outward(lo: Any, hi: Any, precision: int) -> Ends:

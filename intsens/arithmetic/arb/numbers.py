@@ -4,10 +4,7 @@ Python's `-x` and `abs(x)` round an arb to the precision in force. Use `negated`
 """
 
 import math
-import sys
 import threading
-from collections.abc import Iterator
-from contextlib import contextmanager
 from fractions import Fraction
 
 from flint import arb, ctx
@@ -20,15 +17,22 @@ MAX_BINARY_EXPONENT = 1 << 24  # of an endpoint that is turned into a Fraction
 _lock = threading.RLock()
 
 
-@contextmanager
-def working_precision(bits: int) -> Iterator[None]:
-    """Run Arb at this precision. Arb's precision is global to the process, so threads take turns."""
-    with _lock:
-        before, ctx.prec = ctx.prec, bits
-        try:
-            yield
-        finally:
-            ctx.prec = before
+class working_precision:
+    """Run Arb at this precision. Arb's precision is global to the process, so threads take turns.
+
+    It is entered for each value of an elementary function, which a generator would take longer than.
+    """
+
+    def __init__(self, bits: int) -> None:
+        self._bits = bits
+
+    def __enter__(self) -> None:
+        _lock.acquire()
+        self._before, ctx.prec = ctx.prec, self._bits
+
+    def __exit__(self, *_: object) -> None:
+        ctx.prec = self._before
+        _lock.release()
 
 
 def ball_bounds(ball: arb, precision: int) -> tuple[arb, arb]:
@@ -53,15 +57,10 @@ def float_down(x: arb) -> float:
     """The greatest double that is at most x (at most every member, if x is a ball)."""
     if not x.is_exact():
         x = ball_bounds(x, 53)[0]
-    if not x.is_finite():
-        return math.inf if x > ZERO else -math.inf
-    mantissa, exponent = map(int, x.man_exp())
-    top = mantissa.bit_length() + exponent  # 2^(top − 1) ≤ |x| < 2^top
-    if top > 1024:
-        return sys.float_info.max if mantissa > 0 else -math.inf
-    last = max(top - 53, -1074, exponent)  # the place of the last bit that a double keeps
-    kept = mantissa >> min(last - exponent, mantissa.bit_length())  # a right shift rounds down
-    return -math.inf if kept.bit_length() + last > 1024 else math.ldexp(kept, last)
+    double = float(x)  # one of the two beside x, or an infinity past them all
+    while arb(double) > x:  # a comparison of exact numbers is exact
+        double = math.nextafter(double, -math.inf)
+    return double
 
 
 def float_up(x: arb) -> float:
