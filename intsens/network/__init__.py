@@ -1,6 +1,6 @@
 """An immutable graph of linear operators, activations and sums, evaluated on floats or intervals."""
 
-from intsens.network.activations import Activation, Hinge, Sigmoid, Tanh
+from intsens.network.activations import Activation, Hinge, Sigmoid, Smooth, Tanh
 from intsens.network.graph import Network, Node
 from intsens.network.operators import Affine, Divide, Linear, Parameter, Pattern, Sum
 
@@ -15,6 +15,7 @@ __all__ = [
     "Parameter",
     "Pattern",
     "Sigmoid",
+    "Smooth",
     "Sum",
     "Tanh",
 ]

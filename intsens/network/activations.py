@@ -7,6 +7,8 @@ arithmetic then finds offsets that hold for whichever slopes were chosen.
 from abc import ABC, abstractmethod
 from collections.abc import Callable
 from dataclasses import dataclass
+from fractions import Fraction
+from math import factorial
 from typing import Any, ClassVar, NamedTuple
 
 import numpy as np
@@ -61,6 +63,20 @@ class Activation(ABC):
     @abstractmethod
     def bends(self, z: Interval) -> Any:
         """Where φ may fail to be linear over z."""
+
+
+class Smooth(Activation):
+    """An activation with six derivatives, which searches can bound to the second order."""
+
+    rate: ClassVar[float] = 1.0  # how many times as sharply as s₀ it bends
+
+    @abstractmethod
+    def series(self, z: Any) -> tuple[Any, ...]:
+        """The Taylor coefficients φ⁽ᵏ⁾(z)/k! for k = 0 to 5. They need be tight only where z is thin."""
+
+    @abstractmethod
+    def tails(self, z: Any) -> tuple[Any, Any]:
+        """Enclosures of φ⁽⁵⁾/5! and φ⁽⁶⁾/6! over the interval z."""
 
 
 @dataclass(frozen=True)
@@ -159,11 +175,10 @@ _TURN_OF_THIRD = (0.08333333333333, 0.08333333333334)
 
 
 @dataclass(frozen=True)
-class Sigmoid(Activation):
+class Sigmoid(Smooth):
     """s₀(z) = 1/(1 + e⁻ᶻ). A subclass may stretch it to gain·s₀(rate·z) plus a constant."""
 
-    gain: ClassVar[float] = 1.0  # both are powers of two, so products of them are exact
-    rate: ClassVar[float] = 1.0
+    gain: ClassVar[float] = 1.0  # it and `rate` are powers of two, so products of them are exact
 
     @property
     def name(self) -> str:
@@ -190,6 +205,25 @@ class Sigmoid(Activation):
     def curvature(self, z: Any) -> Any:
         second = _range(lambda s: s * (1.0 - s) * (1.0 - s * 2.0), sigmoid(z * self.rate), *_TURNS_OF_SECOND)
         return second * (self.gain * self.rate**2)
+
+    def series(self, z: Any) -> tuple[Any, ...]:
+        # Every derivative of s₀ is a polynomial in d = s₀′ and t = 1 − 2s₀, as d′ = d·t and t² = 1 − 4d.
+        s = sigmoid(z * self.rate)
+        d, t = s * (1.0 - s), 1.0 - s * 2.0
+        third, fourth, fifth = 1.0 - d * 6.0, t * (1.0 - d * 12.0), 1.0 - d * (30.0 - d * 120.0)
+        derivatives = d, d * t, d * third, d * fourth, d * fifth
+        value = (s - 0.5) * self.gain + self._middle
+        return value, *(each * self._stretch(k) for k, each in enumerate(derivatives, start=1))
+
+    def tails(self, z: Any) -> tuple[Any, Any]:
+        # |1 − 30d + 120d²| ≤ 1 and |t·(1 − 60d + 360d²)| ≤ 2, so |s₀⁽⁵⁾| ≤ d and |s₀⁽⁶⁾| ≤ 2d.
+        d = self._bell(z).upper
+        return (d | -d) * self._stretch(5), (d | -d) * 2.0 * self._stretch(6)
+
+    def _stretch(self, order: int) -> Any:
+        """gain·rateᵏ/k!, enclosed."""
+        factor = Fraction(self.gain * self.rate**order) / factorial(order)
+        return float(factor) if order <= 2 else Interval(factor)
 
     @fused
     def lines(self, z: Any) -> Lines:

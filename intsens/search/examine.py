@@ -1,12 +1,14 @@
 """The step that the search and the check of its proof share: bound a batch of boxes, and shrink them."""
 
 from dataclasses import dataclass
+from functools import partial
 
 import numpy as np
 
 from intsens.arithmetic import Interval
 from intsens.arithmetic.linear.backward import support
 from intsens.propagation.relaxation import USUAL_DOUBT, Relaxation
+from intsens.propagation.taylor import Taylor
 from intsens.search.problem import Problem
 
 _FEW_OBJECTIVES = 32
@@ -22,7 +24,7 @@ class Examination:
     """
 
     problem: Problem
-    relaxation: Relaxation
+    relaxation: Relaxation | Taylor
     upper: np.ndarray  # (boxes, objectives)
     keep_lo: np.ndarray
     keep_hi: np.ndarray
@@ -34,18 +36,25 @@ class Examination:
 
 
 def examine(
-    problem: Problem, lo: np.ndarray, hi: np.ndarray, inherited: np.ndarray, levels: np.ndarray
+    problem: Problem,
+    lo: np.ndarray,
+    hi: np.ndarray,
+    inherited: np.ndarray,
+    levels: np.ndarray,
+    order: int = 1,
 ) -> Examination:
-    """Examine boxes, given upper bounds from their parents. Objectives at their levels are left alone."""
+    """Examine boxes, given upper bounds from their parents. Objectives at their levels are left alone.
+
+    The `order` is 1 for linear relaxation and 2 for Taylor models.
+    """
     program = problem.program
     boxes = Interval(lo, hi, precision=program.precision)
-    relaxation = Relaxation(program, boxes, problem.variables, USUAL_DOUBT)
+    method = Taylor if order == 2 else partial(Relaxation, doubt=USUAL_DOUBT)
+    relaxation = method(program, boxes, problem.variables)
     by_row = problem.row_ends(relaxation.bounds[-1], 1)
     wanted = (np.minimum(inherited, problem.least(by_row)) > levels) | (inherited == np.inf)  # a root's best
     owner, rows = np.nonzero(wanted[:, problem.objective_of_row])
-    groups = list(relaxation.backward(len(program.steps), owner, problem.elements[rows], problem.signs[rows]))
-    slopes = np.concatenate([np.empty((0, lo.shape[1])), *(group.terms[0] for group in groups)])
-    constants = np.concatenate([np.empty(0), *(group.constant for group in groups)])
+    slopes, constants = relaxation.lines(owner, problem.elements[rows], problem.signs[rows])
     maxima = support(slopes, owner, boxes, constants)
     by_row[owner, rows] = np.minimum(by_row[owner, rows], maxima)
     upper = np.minimum(inherited, problem.least(by_row))

@@ -1,6 +1,7 @@
 """Best-first branch and bound, in rounds. The rounds depend on neither the clock nor the executor."""
 
 import time
+from collections.abc import Sequence
 
 import numpy as np
 
@@ -33,7 +34,8 @@ class BranchAndBound:
         self.workers, self.witnesses = Workers(search.executor, problem), Witnesses(problem)
         self.closed = np.full(problem.shape, -np.inf)
         self.count = 0
-        self.trims: list[np.ndarray] = []  # of every box, in the order examined
+        self.trims: list[np.ndarray] = []  # of every box, as they were examined
+        self.orders: list[np.ndarray] = []
         self.expanded: list[tuple[np.ndarray, np.ndarray]] = []  # the boxes that were split, and how
 
     def run(self) -> Proof:
@@ -41,7 +43,8 @@ class BranchAndBound:
         with single_blas_thread(), reporter(self.search.progress) as report:
             self.slack = self.witnesses.explore()
             self._aim()
-            roots = Batch(np.arange(problem.shape[0]), *problem.roots, np.full(problem.shape, problem.known))
+            count, known = problem.shape[0], np.full(problem.shape, problem.known)
+            roots = Batch(np.arange(count), *problem.roots, known, np.ones(count, dtype=np.uint8))
             self.open, self.numbers, self.splits = self._examine(roots)
             while not (stopped := self._settle()):
                 report(Progress(self.label, self.count, self.budget, len(self.numbers)))
@@ -50,9 +53,10 @@ class BranchAndBound:
         splits = np.full(self.count, LEAF)
         for numbers, how in self.expanded:
             splits[numbers] = how
-        order = np.concatenate([np.empty(0, int), *(numbers for numbers, _ in self.expanded)])
+        parents = np.concatenate([np.empty(0, int), *(numbers for numbers, _ in self.expanded)])
+        trims, orders = np.concatenate(self.trims), np.concatenate(self.orders)
         return Proof.of_rounds(
-            self._claims(), np.concatenate(self.trims), splits, order, *self.witnesses.distinct(), stopped
+            self._claims(), trims, splits, orders, parents, *self.witnesses.distinct(), stopped
         )
 
     def _claims(self) -> np.ndarray:
@@ -80,10 +84,11 @@ class BranchAndBound:
 
     def _examine(self, batch: Batch) -> tuple[Batch, np.ndarray, np.ndarray]:
         """The boxes as trimmed and bounded, their numbers, and how to split them."""
-        parts = chunks(self.problem, len(batch.roots))
+        parts = chunks(self.problem, batch.orders)
         results = self.workers.map(branch, [(_take(batch, part), self.levels, self.scales) for part in parts])
-        found = _join([result.batch for result in results])
-        trims = np.concatenate([result.trims for result in results])
+        batches, *choices, offers = zip(*results, strict=True)
+        places = np.argsort(np.concatenate(parts))
+        found, (trims, splits) = _take(_join(batches), places), (np.concatenate(c)[places] for c in choices)
         # Trims heed only the objectives that are still open, so the others close now. What a trim removes
         # may reach the level of an open one, so the claims must cover that too.
         levels, is_trimmed = self.levels[found.roots], trims.max(axis=(1, 2))[:, None] > 0
@@ -92,18 +97,13 @@ class BranchAndBound:
             self.closed, found.roots, np.where(is_trimmed & (found.upper > levels), levels, -np.inf)
         )
         self.trims.append(trims[..., self.problem.variables])
+        self.orders.append(batch.orders)
         self.count += len(trims)
-        candidates = Candidates(
-            *map(np.concatenate, zip(*(result.candidates for result in results), strict=True))
-        )
+        candidates = Candidates(*map(np.concatenate, zip(*offers, strict=True)))
         with np.errstate(all="ignore"):
             self.witnesses.offer(candidates, self.witnesses.attained + self.search.rtol / 4 * self.scales)
         self._aim()
-        return (
-            found,
-            np.arange(self.count - len(trims), self.count),
-            np.concatenate([r.splits for r in results]),
-        )
+        return found, np.arange(self.count - len(trims), self.count), splits
 
     def _close(self, batch: Batch, done: np.ndarray) -> None:
         """Count these bounds into the claims, and work on them no more."""
@@ -143,14 +143,14 @@ class BranchAndBound:
         self.expanded.append((self.numbers[chosen], splits))
         self._keep(~chosen)
         lo, hi, parent = children(parents.lo, parents.hi, splits)
-        batch, numbers, splits = self._examine(Batch(parents.roots[parent], lo, hi, parents.upper[parent]))
+        batch, numbers, splits = self._examine(_take(parents, parent)._replace(lo=lo, hi=hi))
         self.open = _join([self.open, batch])
         self.numbers, self.splits = np.r_[self.numbers, numbers], np.r_[self.splits, splits]
 
 
-def _take(batch: Batch, index: np.ndarray | slice) -> Batch:
+def _take(batch: Batch, index: np.ndarray) -> Batch:
     return Batch(*(field[index] for field in batch))
 
 
-def _join(batches: list[Batch]) -> Batch:
+def _join(batches: Sequence[Batch]) -> Batch:
     return Batch(*map(np.concatenate, zip(*batches, strict=True)))

@@ -9,6 +9,7 @@ import numpy as np
 from intsens.arithmetic import Interval
 from intsens.propagation.program import Program
 from intsens.propagation.relaxation import MAX_VARIABLES
+from intsens.propagation.taylor import suits
 
 Stop = Literal["finished", "max_boxes", "time_limit", "interrupted"]
 _LARGEST = np.finfo(np.float64).max
@@ -64,6 +65,15 @@ class Problem:
     def variables(self) -> np.ndarray:
         """The inputs that vary by more than rounding in some root. Only these are ever split."""
         return np.flatnonzero((self.inside[0] < self.inside[1]).any(axis=0))
+
+    @cached_property
+    def spans(self) -> np.ndarray:
+        """For each input, the width of the hull of the roots."""
+        return np.ptp(self.roots, axis=(0, 1))
+
+    @cached_property
+    def suits_taylor(self) -> bool:
+        return suits(self.program, len(self.variables))
 
     @cached_property
     def cost(self) -> int:

@@ -22,10 +22,14 @@ class ProofError(IntsensError):
     """A recorded proof doesn't prove its claims."""
 
 
-def chunks(problem: Problem, count: int) -> list[slice]:
-    """Equal runs of boxes to examine together: an even number, unless there is too little to share."""
-    pieces = 1 if count <= problem.chunk // 2 else min(count, -(-count // (2 * problem.chunk)) * 2)
-    return [slice(count * piece // pieces, count * (piece + 1) // pieces) for piece in range(pieces)]
+def chunks(problem: Problem, orders: np.ndarray) -> list[np.ndarray]:
+    """Boxes to examine together. Each order has an even number of equal runs, unless there is too little."""
+    parts = []
+    for order in np.unique(orders):
+        count = len(own := np.flatnonzero(orders == order))
+        pieces = 1 if count <= problem.chunk // 2 else min(count, -(-count // (2 * problem.chunk)) * 2)
+        parts += np.array_split(own, pieces)
+    return parts
 
 
 def _children(first_child: np.ndarray, counts: np.ndarray, parents: np.ndarray) -> np.ndarray:
@@ -43,6 +47,7 @@ class Proof:
     claims: np.ndarray  # (roots, objectives): the proved upper bounds, slack included
     trims: np.ndarray  # (boxes, 2, variables), bytes
     splits: np.ndarray  # (boxes,): the input that is halved, AGAIN or LEAF
+    orders: np.ndarray  # (boxes,): that of the method which bounds the box, as `examine` takes it
     points: np.ndarray  # the distinct witnesses
     witness: np.ndarray  # (roots, objectives): indices into `points`
     stopped: Stop
@@ -53,6 +58,7 @@ class Proof:
         claims: np.ndarray,
         trims: np.ndarray,
         splits: np.ndarray,
+        orders: np.ndarray,
         expanded: np.ndarray,
         points: np.ndarray,
         witness: np.ndarray,
@@ -64,8 +70,10 @@ class Proof:
         levels = [np.arange(len(claims))]
         while len(levels[-1]):
             levels.append(_children(first_child, counts, levels[-1]))
-        order = np.concatenate(levels)
-        return cls(claims, trims[order], splits[order].astype(np.int32), points, witness, stopped)
+        boxes = np.concatenate(levels)
+        return cls(
+            claims, trims[boxes], splits[boxes].astype(np.int32), orders[boxes], points, witness, stopped
+        )
 
     def outcome(self, problem: Problem) -> Outcome:
         """The claims, with the witnesses evaluated in interval arithmetic."""
@@ -94,13 +102,14 @@ class Proof:
         while len(numbers):
             trims = np.zeros((len(numbers), 2, lo.shape[1]), dtype=np.uint8)
             trims[..., problem.variables] = self.trims[numbers]
-            claims, parts = self.claims[roots], chunks(problem, len(numbers))
-            tasks = [(lo[part], hi[part], upper[part], claims[part], trims[part]) for part in parts]
-            bounds = []
-            for start in range(0, len(tasks), 16):
-                bounds += workers.map(_check_boxes, tasks[start : start + 16])
-                report(done + parts[len(bounds) - 1].stop, len(numbers))
-            upper, done = np.concatenate(bounds), done + len(numbers)
+            claims, orders = self.claims[roots], self.orders[numbers]
+            parts = chunks(problem, orders)
+            for start in range(0, len(parts), 16):
+                some = parts[start : start + 16]
+                tasks = [(lo[p], hi[p], upper[p], claims[p], trims[p], orders[p[0]]) for p in some]
+                upper[np.concatenate(some)] = np.concatenate(workers.map(_check_boxes, tasks))
+                done += sum(map(len, some))
+                report(done, len(numbers))
             unfinished = (upper > claims).any(axis=1)
             if (unfinished & (counts[numbers] == 0)).any():
                 raise ProofError("a piece of the box has a bound above the claim")
@@ -114,11 +123,12 @@ class Proof:
         boxes, inputs = self.splits.size, problem.program.sizes[0]
         if not (
             self.claims.shape == self.witness.shape == problem.shape
-            and self.splits.shape == (boxes,)
+            and self.splits.shape == self.orders.shape == (boxes,)
             and self.trims.shape == (boxes, 2, len(problem.variables))
             and self.points.shape[1:] == (inputs,)
             and np.all((self.witness >= 0) & (self.witness < len(self.points)))
             and np.all((self.splits >= LEAF) & (self.splits < inputs))
+            and np.all((self.orders == 1) | ((self.orders == 2) & problem.suits_taylor))
             and not np.isnan(self.claims).any()
         ):
             raise ProofError("a proof doesn't fit the question")
@@ -127,9 +137,15 @@ class Proof:
 
 
 def _check_boxes(
-    problem: Problem, lo: np.ndarray, hi: np.ndarray, upper: np.ndarray, claims: np.ndarray, trims: np.ndarray
+    problem: Problem,
+    lo: np.ndarray,
+    hi: np.ndarray,
+    upper: np.ndarray,
+    claims: np.ndarray,
+    trims: np.ndarray,
+    order: int,
 ) -> np.ndarray:
-    found = examine(problem, lo, hi, upper, claims)
+    found = examine(problem, lo, hi, upper, claims, order)
     low, high = trimmed(lo, hi, trims)
     lost = ((found.keep_lo < low) | (found.keep_hi > high))[:, problem.variables].any(axis=1)
     if (lost & (found.upper > claims).any(axis=1)).any():

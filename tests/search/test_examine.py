@@ -30,7 +30,8 @@ def test_a_box_is_cut_just_outside_where_a_line_meets_its_level(precision):
 
 @pytest.mark.parametrize("seed", range(8))
 @pytest.mark.parametrize("starts", [[0], [0, 1, 2, 3], [0, 3]], ids=["one", "several", "minima"])
-def test_the_kept_part_holds_the_maximum_of_every_open_objective(seed, starts):
+@pytest.mark.parametrize("order", [1, 2])
+def test_the_kept_part_holds_the_maximum_of_every_open_objective(seed, starts, order):
     net, rng = random_network(seed, width=6, gain=2.5), np.random.default_rng(seed)
     rows = 1 if starts == [0] else 4
     whole = Interval([[-9.0, -9.0]]), Interval([[9.0, 9.0]])
@@ -42,7 +43,7 @@ def test_the_kept_part_holds_the_maximum_of_every_open_objective(seed, starts):
     points = np.clip(lo + grid * (hi - lo), lo, hi)
     values = problem.least(net(points)[..., elements] * signs)  # (points, boxes, objectives)
     levels = values.max(axis=0) - np.ptp(values, axis=0) * rng.choice([-0.2, 0.01, 0.3], values.shape[1:])
-    found = examine(problem, lo, hi, np.full(levels.shape, np.inf), levels)
+    found = examine(problem, lo, hi, np.full(levels.shape, np.inf), levels, order)
     assert np.all(values <= found.upper + 1e-12)
     assert np.any(found.keep_lo > lo)
     # A point above its level is kept, or else it is no higher than the nearest one that is.

@@ -39,11 +39,31 @@ def test_a_recorded_proof_replays_to_the_same_result(seed, analysis):
         assert analysis(*question, precision=128, search=Replay(record=search.record)).boxes == result.boxes
 
 
+@pytest.mark.parametrize("analysis", [intsens.jacobian_range, intsens.error_bound])
+def test_a_proof_with_taylor_models_replays_on_arb(analysis):
+    net, search = random_network(4, ["tanh"], inputs=3, width=4, outputs=1), Search(max_boxes=40)
+    question = (net, Box([-0.3] * 3, [0.3] * 3), *["0.01"] * (analysis is intsens.error_bound))
+    result = analysis(*question, search=search)
+    assert 2 in search.record[0].orders
+    assert analysis(*question, precision=128, search=Replay(record=search.record)).boxes == result.boxes
+
+
+def test_a_maximum_along_a_ridge_takes_few_boxes():
+    """tanh′ peaks on a whole plane here, which bounds of the first order would have to cover finely."""
+    net = intsens.Network.dense([[[0.5, -0.4, 0.3, 0.6]], [[1.0]]], [[0.1], [0.0]], "tanh")
+    result = intsens.jacobian_range(net, Box([-0.3] * 4, [0.3] * 4), rtol=1e-4, max_boxes=2000)
+    assert result.converged
+    assert result.outer[0, 0].hi >= 0.5
+
+
 def damages(proof):
     last_split = np.flatnonzero(proof.splits >= 0)[-1]
     yield "tightened claim", replace(proof, claims=proof.claims - 0.01)
-    yield "missing piece", replace(proof, splits=proof.splits[:-1], trims=proof.trims[:-1])
-    yield "no splits", replace(proof, splits=np.array([LEAF]), trims=proof.trims[:1])
+    yield (
+        "missing piece",
+        replace(proof, splits=proof.splits[:-1], trims=proof.trims[:-1], orders=proof.orders[:-1]),
+    )
+    yield "no splits", replace(proof, splits=np.array([LEAF]), trims=proof.trims[:1], orders=proof.orders[:1])
     yield (
         "another split",
         replace(
@@ -54,6 +74,7 @@ def damages(proof):
         ),
     )
     yield "greedy trims", replace(proof, trims=np.maximum(proof.trims, 100))
+    yield "unknown order", replace(proof, orders=proof.orders + 2)
     yield "NaN claim", replace(proof, claims=proof.claims * np.nan)
     yield "stray witness", replace(proof, witness=proof.witness + 99)
 

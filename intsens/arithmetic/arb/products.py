@@ -7,18 +7,14 @@ For w ≤ 0, it is [a·d⁺ + b·d⁻, b·c⁺ + a·c⁻]. All other terms are m
 from typing import Any
 
 import numpy as np
-from flint import arb_mat
 
+from intsens.arithmetic.arb.balls import as_matrix
 from intsens.arithmetic.arb.loops import GUARD_BITS, rounded_outward
 from intsens.arithmetic.arb.numbers import INFINITY, ZERO, working_precision
 from intsens.arithmetic.interval import Interval
 
 _ZERO = np.asarray(ZERO)
 _TERMS_AT_ONCE = 1 << 16
-
-
-def _matrix(entries: np.ndarray) -> arb_mat:
-    return arb_mat(entries.shape[0], entries.shape[1], entries.ravel().tolist())
 
 
 class ArbFactor:
@@ -36,7 +32,7 @@ class ArbFactor:
         self._listed = (values[listed], *np.nonzero(listed))
         self._thin = bool((values.is_point | listed).all())
         ends = [np.where(listed, _ZERO, end).T for end in ((a,) if self._thin else (a, b))]
-        self._split = _matrix(
+        self._split = as_matrix(
             np.vstack([part(end, _ZERO) for part in (np.maximum, np.minimum) for end in ends])
         )
 
@@ -60,7 +56,7 @@ class ArbFactor:
         else:
             parts = [part(end, _ZERO) for end in (c, d) for part in (np.maximum, np.minimum)]
         with working_precision(x.precision + GUARD_BITS):
-            balls = _matrix(np.vstack([np.hstack(parts), np.hstack(parts[::-1])])) * self._split
+            balls = as_matrix(np.vstack([np.hstack(parts), np.hstack(parts[::-1])])) * self._split
         lo, hi = np.array(balls.entries(), object).reshape(2, len(x), self._rows)
         return Interval.unchecked(*rounded_outward(lo, hi, x.precision), x.precision)
 

@@ -8,5 +8,6 @@ does the same step and pays an a priori bound instead.
 from intsens.arithmetic.linear.backward import Rows
 from intsens.arithmetic.linear.forward import Envelope
 from intsens.arithmetic.linear.maps import AffineMap, Planes
+from intsens.arithmetic.linear.quadratic import Expansion, Quadratic
 
-__all__ = ["AffineMap", "Envelope", "Planes", "Rows"]
+__all__ = ["AffineMap", "Envelope", "Expansion", "Planes", "Quadratic", "Rows"]

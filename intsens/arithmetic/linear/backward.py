@@ -5,6 +5,7 @@ from typing import Any, Self
 
 import numpy as np
 
+from intsens.arithmetic.arb.balls import above, balls, in_balls, nearest, product, total
 from intsens.arithmetic.environment import check_environment
 from intsens.arithmetic.interval import Interval, sibling
 from intsens.arithmetic.linear.maps import AffineMap, Planes, float_product
@@ -58,9 +59,8 @@ class Rows:
             with np.errstate(all="ignore"):  # ∞ and NaN make the constant +∞ at the next step
                 self._add(source, float_product(coefficients, step.middle.mid), z)
         else:
-            self._add(
-                source, self._settle(step.middle.T.apply(Interval(coefficients, precision=z.precision)), z), z
-            )
+            with in_balls(z.precision):
+                self._add(source, self._settle(product(coefficients, step.middle.mid), z), z)
 
     def through_planes(
         self, key: Hashable, planes: Planes, sources: Sequence[Hashable], zs: Sequence[Interval]
@@ -68,17 +68,18 @@ class Rows:
         """Substitute the plane above for each positive coefficient, and the plane below for the others."""
         coefficients, offsets = self.terms.pop(key), (planes.floor, planes.ceiling)
         parts = zip(sources, zs, planes.below, planes.above, strict=True)
-        for number, (source, z, below, above) in enumerate(parts):  # the offsets count once, with the first
+        for number, (source, z, down, up) in enumerate(parts):  # the offsets count once, with the first
             if z.precision == 53:
                 scaled, self.constant = sibling("linear.kernels").substitute(
-                    coefficients, self.owner, below, above, *offsets, *_ends(z), self.constant, number == 0
+                    coefficients, self.owner, down, up, *offsets, *_ends(z), self.constant, number == 0
                 )
             else:
-                exact, positive = Interval(coefficients, precision=z.precision), coefficients > 0
-                if number == 0:
-                    offset = np.where(positive, planes.ceiling[self.owner], planes.floor[self.owner])
-                    self._raise_by(exact * _enclose(offset, z.precision))
-                scaled = self._settle(exact * np.where(positive, above[self.owner], below[self.owner]), z)
+                slopes = np.where(coefficients > 0, up[self.owner], down[self.owner])
+                with in_balls(z.precision):
+                    if number == 0:
+                        floor, ceiling = map(balls, offsets)
+                        self.constant = _ball_support(coefficients, self.owner, floor, ceiling, self.constant)
+                    scaled = self._settle(balls(coefficients) * balls(slopes), z)
             self._add(source, scaled, z)
 
     def through_sum(self, key: Hashable, sources: Sequence[Hashable], zs: Sequence[Interval]) -> None:
@@ -102,25 +103,24 @@ class Rows:
             # A float sum is within u·|itself| of the exact one.
             self._pay(self.terms[key], (z | -z) * 2.0**-53)
         else:
-            self.terms[key] = self._settle(Interval(self.terms[key], precision=z.precision) + coefficients, z)
+            with in_balls(z.precision):
+                self.terms[key] = self._settle(balls(self.terms[key]) + balls(coefficients), z)
 
     def _pay(self, coefficients: np.ndarray, z: Interval) -> None:
         self.constant = support(coefficients, self.owner, z, self.constant)
 
-    def _settle(self, exact: Interval, z: Interval) -> np.ndarray:
-        """Doubles for coefficients known only as enclosures; the difference times z joins the constant."""
-        chosen = exact.mid
-        self._raise_by((exact - chosen) * z[self.owner])
+    def _settle(self, exact: np.ndarray, z: Interval) -> np.ndarray:
+        """Doubles for coefficients that are known as balls; each difference times |z| joins the constant."""
+        chosen, errors = nearest(exact)
+        self.constant = above(total(errors * abs(z)._hi[self.owner], -1) + balls(self.constant))
         return chosen
-
-    def _raise_by(self, terms: Interval) -> None:
-        self.constant = (terms.sum(axis=-1) + _enclose(self.constant, terms.precision)).hi
 
 
 def support(coefficients: np.ndarray, owner: np.ndarray, z: Interval, constant: np.ndarray) -> np.ndarray:
     """An upper bound on constant[r] + coefficients[r]·v for all v in z[owner[r]]."""
     if z.precision > 53:
-        return ((z[owner] * coefficients).sum(axis=-1) + _enclose(constant, z.precision)).hi
+        with in_balls(z.precision):
+            return _ball_support(coefficients, owner, z._lo, z._hi, constant)
     check_environment()
     return sibling("linear.kernels").support(coefficients, owner, *_ends(z), constant)
 
@@ -129,7 +129,9 @@ def _ends(z: Interval) -> tuple[np.ndarray, np.ndarray]:
     return np.ascontiguousarray(z._lo), np.ascontiguousarray(z._hi)
 
 
-def _enclose(bounds: np.ndarray, precision: int) -> Interval:
-    """Doubles as points, and the infinite ones as the whole line."""
-    finite = np.isfinite(bounds)
-    return Interval(np.where(finite, bounds, -np.inf), np.where(finite, bounds, np.inf), precision=precision)
+def _ball_support(
+    coefficients: np.ndarray, owner: np.ndarray, lo: np.ndarray, hi: np.ndarray, constant: np.ndarray
+) -> np.ndarray:
+    exact = balls(coefficients)
+    ends = np.where(coefficients > 0, hi[owner], np.where(coefficients < 0, lo[owner], exact))  # 0·∞ is 0
+    return above(total(exact * ends, -1) + balls(constant))

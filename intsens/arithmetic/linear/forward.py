@@ -1,16 +1,17 @@
 """Lower and upper linear functions that are carried forward, from the variables of a box."""
 
 from collections.abc import Sequence
-from functools import cached_property, reduce
-from operator import add
+from functools import cached_property
 from typing import Any, Self
 
 import numpy as np
 
+from intsens.arithmetic.arb.balls import above, balls, in_balls, nearest, product, total
 from intsens.arithmetic.environment import check_environment
 from intsens.arithmetic.fusion.formula import fused, point
 from intsens.arithmetic.interval import Interval, sibling
-from intsens.arithmetic.linear.maps import UNDERFLOW, AffineMap, Planes, float_product
+from intsens.arithmetic.linear.maps import UNDERFLOW, AffineMap, Planes, float_product, widened
+from intsens.arithmetic.linear.polynomials import accumulate
 
 
 class Envelope:
@@ -25,14 +26,12 @@ class Envelope:
         if rest.precision == 53:
             check_environment()
             down, up = sibling("linear.kernels").reach(slopes)
+            self.reach = Interval.unchecked(-down, up)
         else:
-            centre = Interval(slopes[0], precision=rest.precision)
-            down, up = (abs(edge).sum(axis=1).hi for edge in (centre - slopes[1], centre + slopes[1]))
-        self.reach = (
-            Interval.unchecked(-down, up)
-            if rest.precision == 53
-            else Interval(-down, up, precision=rest.precision)
-        )
+            with in_balls(rest.precision):
+                centre, spread = balls(slopes)
+                down, up = (above(total(np.abs(edge), 1)) for edge in (centre - spread, centre + spread))
+            self.reach = Interval(-down, up, precision=rest.precision)
 
     @classmethod
     def of_boxes(cls, boxes: Interval, variables: np.ndarray) -> Self:
@@ -56,15 +55,14 @@ class Envelope:
         """A negative weight swaps the two functions, so spread meets |weights|."""
         # `charge` holds the offset, and pays for uncertain entries and for rounding in the slopes.
         rest = step.middle.apply(self.rest) + step.charge(self.range)
+        factors = step.middle.mid.T, step.middle.abs_mid.T
         if rest.precision > 53:
-            centre, spread = (Interval(part, precision=rest.precision) for part in self.slopes)
-            return _settle(
-                step.middle.apply(centre), step.like(np.abs(step.matrix.values.mid)).apply(spread), rest
-            )
+            with in_balls(rest.precision):
+                return _settle(np.stack([*map(product, self.slopes, factors)]), rest)
         slopes = np.empty((*self.slopes.shape[:-1], step.matrix.shape[0]))
         with np.errstate(all="ignore"):  # ∞ and NaN make the reach infinite
-            for part, weights in enumerate((step.middle.mid, step.middle.abs_mid)):
-                float_product(self.slopes[part], weights.T, out=slopes[part])
+            for part, weights in enumerate(factors):
+                float_product(self.slopes[part], weights, out=slopes[part])
         return Envelope(slopes, rest)
 
     @staticmethod
@@ -75,23 +73,18 @@ class Envelope:
         # See `kernels.accumulate`: |centre| + |spread| sums to at most twice the reach, and both results err.
         rounding = (len(sources) + 8) * 2.0**-51 if precision == 53 else 0.0
         floor, ceiling = planes.floor, planes.ceiling
-        for source, below, above in parts:
-            floor, ceiling = _constants(rounding, source.rest, source.reach, below, above, floor, ceiling)
+        for source, down, up in parts:
+            floor, ceiling = _constants(rounding, source.rest, source.reach, down, up, floor, ceiling)
         if precision > 53:
-            upper = reduce(add, (source._edge(above, 1.0) for source, _, above in parts))
-            lower = reduce(add, (source._edge(below, -1.0) for source, below, _ in parts))
-            return _settle(
-                (upper + lower) * 0.5, (upper - lower) * 0.5, Interval(floor, ceiling, precision=precision)
-            )
+            with in_balls(precision):
+                slopes = balls(np.zeros_like(sources[0].slopes))
+                for source, down, up in parts:
+                    accumulate(slopes, balls(source.slopes), balls(down), balls(up), False)
+                return _settle(slopes, Interval(floor, ceiling, precision=precision))
         slopes = np.empty_like(sources[0].slopes)
-        for number, (source, below, above) in enumerate(parts):
-            sibling("linear.kernels").accumulate(slopes, source.slopes, below, above, number == 0)
+        for number, (source, down, up) in enumerate(parts):
+            sibling("linear.kernels").accumulate(slopes, source.slopes, down, up, number == 0)
         return Envelope(slopes, Interval.unchecked(floor, ceiling))
-
-    def _edge(self, factor: np.ndarray, side: float) -> Interval:
-        """The slopes of the upper (side 1) or lower (side −1) function of factor·v."""
-        centre, spread = (Interval(part, precision=self.rest.precision) for part in self.slopes)
-        return centre * factor[:, None] + spread * (side * np.abs(factor))[:, None]
 
 
 @fused
@@ -107,8 +100,7 @@ def _constants(
     return np.where(floor > -np.inf, lowest.lo, floor), np.where(ceiling < np.inf, highest.hi, ceiling)
 
 
-def _settle(centre: Interval, spread: Interval, rest: Interval) -> Envelope:
-    """Doubles for slopes known only as enclosures; as |ξ| ≤ 1, the differences join `rest`."""
-    slopes = np.stack([centre.mid, spread.mid])
-    error = (abs(centre - slopes[0]) + abs(spread - slopes[1])).sum(axis=1)
-    return Envelope(slopes, rest + (error | -error))
+def _settle(exact: np.ndarray, rest: Interval) -> Envelope:
+    """Doubles for slopes that are known as balls; as |ξ| ≤ 1, the differences join `rest`."""
+    slopes, errors = nearest(exact)
+    return Envelope(slopes, widened(rest, above(total(errors[0] + errors[1], 1))))

@@ -3,10 +3,14 @@
 import numpy as np
 
 from intsens.arithmetic.jit import inlined, kernel
+from intsens.arithmetic.linear import polynomials
 from intsens.arithmetic.linear.maps import UNDERFLOW
 from intsens.arithmetic.rounding import add_up
 
 _TWO_U = 2.0**-52
+_LEAST_SIZE = 2.0**-300  # times `UNDERFLOW`, it still outweighs what a map loses to underflow
+
+accumulate, combine = kernel(polynomials.accumulate), kernel(polynomials.combine)
 
 
 @inlined
@@ -106,25 +110,27 @@ def reach(slopes: np.ndarray) -> np.ndarray:
 
 
 @kernel
-def accumulate(
-    total: np.ndarray, slopes: np.ndarray, below: np.ndarray, above: np.ndarray, first: bool
-) -> None:
-    """Add the (centre, spread) form of the lower function times `below` and the upper one times `above`.
-
-    Each result takes four roundings of values no larger than (|below| + |above|)·(|centre| + |spread|),
-    and one more for each later source. The caller pays for them.
-    """
-    _, boxes, variables, size = slopes.shape
+def extents(coefficients: np.ndarray, variables: int) -> np.ndarray:
+    """For a `Quadratic`: bounds on Σ|gᵢ|, on Σ|gᵢ| + Σ|hᵢⱼ|, and below and above its terms of degree two."""
+    boxes, terms, size = coefficients.shape
+    result, sums, factor = np.empty((4, boxes, size)), np.empty((4, size)), 1.0 + _margin(terms)
     for box in range(boxes):
-        for i in range(variables):
-            for j in range(size):
-                centre, spread, down, up = (
-                    slopes[0, box, i, j],
-                    slopes[1, box, i, j],
-                    below[box, j],
-                    above[box, j],
-                )
-                upper, lower = up * centre + abs(up) * spread, down * centre - abs(down) * spread
-                old_centre, old_spread = total[0, box, i, j], total[1, box, i, j]
-                total[0, box, i, j] = 0.5 * (upper + lower) + (0.0 if first else old_centre)
-                total[1, box, i, j] = 0.5 * (upper - lower) + (0.0 if first else old_spread)
+        sums[:] = 0.0
+        for k in range(variables):
+            for n in range(size):
+                square = coefficients[box, variables + k, n]
+                sums[0, n] += abs(coefficients[box, k, n])
+                sums[1, n] += 0.0 if square > 0.0 else -square
+                sums[2, n] += square if square > 0.0 else 0.0
+        for k in range(2 * variables, terms):
+            for n in range(size):
+                sums[3, n] += abs(coefficients[box, k, n])
+        for n in range(size):
+            linear, down, up, mixed = sums[0, n], sums[1, n], sums[2, n], sums[3, n]
+            whole = (linear + down + up + mixed) * factor + _LEAST_SIZE
+            known = whole < np.inf  # false for NaN too
+            result[0, box, n] = linear * factor if known else np.inf
+            result[1, box, n] = whole if known else np.inf
+            result[2, box, n] = -(down + mixed) * factor if known else -np.inf
+            result[3, box, n] = (up + mixed) * factor if known else np.inf
+    return result

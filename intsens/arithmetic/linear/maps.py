@@ -7,7 +7,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from intsens.arithmetic.fusion.formula import fused
+from intsens.arithmetic.fusion.formula import fused, point
 from intsens.arithmetic.interval import Interval
 from intsens.arithmetic.matrix import Matrix, product_error
 
@@ -79,6 +79,17 @@ class AffineMap:
 def _symmetric(z: Any) -> Any:
     """±|z|. Past 2³⁰⁰ it is the whole line, so `UNDERFLOW` outweighs any lost product times z."""
     return np.where(abs(z).hi <= 2.0**300, z | -z, Interval.entire())
+
+
+def within(size: Any, like: Any) -> Any:
+    """[−size, size] as the same kind as `like`, for floats that may be infinite."""
+    finite = point(np.nan_to_num(size), like)
+    return np.where(size < np.inf, finite | -finite, Interval.entire())
+
+
+@fused
+def widened(x: Any, size: Any) -> Any:
+    return x + within(size, x)
 
 
 def float_product(x: np.ndarray, matrix: Any, out: np.ndarray | None = None) -> np.ndarray:

@@ -73,7 +73,8 @@ def record_json(record: Iterable[Any]) -> list[dict[str, Any]]:
 
 def _proof_json(proof: Proof) -> dict[str, Any]:
     arrays = {key: packed(getattr(proof, key), dtype) for key, dtype in _PROOF_TYPES.items()}
-    return {"stopped": proof.stopped, **arrays}
+    orders = {"orders": packed(proof.orders, "u1")} if proof.orders.max() > 1 else {}
+    return {"stopped": proof.stopped, **arrays, **orders}
 
 
 class Unpacker:
@@ -103,4 +104,7 @@ class Unpacker:
 
     def _proof(self, entry: Mapping[str, Any]) -> Proof:
         arrays = {key: self.array(entry[key], dtype) for key, dtype in _PROOF_TYPES.items()}
-        return Proof(stopped=entry["stopped"], **arrays)
+        orders = np.ones(arrays["splits"].shape, "u1")  # left out where all are 1
+        if "orders" in entry:
+            orders = self.array(entry["orders"], "u1")
+        return Proof(stopped=entry["stopped"], orders=orders, **arrays)
