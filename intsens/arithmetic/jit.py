@@ -23,6 +23,7 @@ import platformdirs
 from numba.core.caching import NullCache
 from numba.core.compiler import CompileResult
 from numba.core.compiler_lock import global_compiler_lock
+from numba.core.runtime import rtsys
 from numba.core.serialize import dumps
 
 _OPTIONS: dict[str, Any] = {"error_model": "numpy", "no_cfunc_wrapper": True}
@@ -102,7 +103,7 @@ class _DiskCache(NullCache):
         return cache_folder() / name
 
     def load_overload(self, sig: Any, target_context: Any) -> Any:
-        target_context.refresh()
+        rtsys.initialize(target_context)  # machine code needs only this, and not the compiler's many imports
         with contextlib.suppress(OSError):
             stored = self._path(sig, target_context.codegen()).read_bytes()
             if hashlib.sha256(stored[32:]).digest() == stored[:32]:  # a damaged file is compiled again
