@@ -1,14 +1,14 @@
 """What values do the outputs take over a box?"""
 
 from dataclasses import replace
-from typing import Unpack
+from typing import Any, Unpack
 
 import numpy as np
 
 from intsens.analyses.questions import checked_box, ends_of, range_result
 from intsens.analyses.results import Range
 from intsens.arithmetic import Box, Interval
-from intsens.network import Network
+from intsens.network import Network, Parameter
 from intsens.network.gradients import parameter_gradients
 from intsens.propagation import derived
 from intsens.propagation.relaxation import relax
@@ -30,21 +30,22 @@ def output_range(
 
 def _at_extreme_weights(net: Network, witness: Interval) -> Interval:
     """Each objective at its witness, with every uncertain weight at the end that its gradient favours."""
-    values = []
+    values, extremes = [], {p.name: _extremes(p) for p in net.parameters if isinstance(p.values, Interval)}
     for number, x in enumerate(witness):
         row = np.eye(net.n_outputs)[[number // 2]] * (1.0 if number % 2 else -1.0)
         with np.errstate(all="ignore"):
             gradients = parameter_gradients(net, net.sweep(x.mid[None]), row[None])
-            # An interval narrower than the gap between doubles stands for one number, so it stays whole.
-            ends = {
-                name: np.where(
-                    np.nextafter(v.lo, np.inf) < v.hi, np.where(gradients[name] > 0, v.upper, v.lower), v
-                )
-                for name, v in ((tensor.name, tensor.values) for tensor in net.parameters)
-                if isinstance(v, Interval) and name in gradients
-            }
+        ends = {name: np.where(g > 0, *extremes[name]) for name, g in gradients.items() if name in extremes}
         values.append((net.with_parameters(ends)(x) * row[0]).sum())
     return np.stack(values)  # type: ignore[return-value]
+
+
+@np.errstate(over="ignore")
+def _extremes(tensor: Parameter) -> list[Any]:
+    """Enclosures of each weight's greatest and least value."""
+    # An interval narrower than the gap between doubles stands for one number, so it stays whole.
+    wide, ends = np.nextafter(tensor.values.lo, np.inf) < tensor.values.hi, tensor.ends()
+    return [np.where(wide, end, tensor.values) for end in (ends.hi, ends.lo)]
 
 
 def linear_bounds(net: Network, boxes: Box | Interval) -> Interval:
