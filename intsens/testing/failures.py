@@ -9,7 +9,7 @@ import numpy as np
 
 from intsens.arithmetic import Box, Interval, to_exact
 from intsens.arithmetic.exact import Exact, double_down
-from intsens.arithmetic.text import format_down, format_up
+from intsens.arithmetic.text import exact_text
 from intsens.formats.tables.tolerance import Tolerance
 
 _PASTE = "To repeat this failure, paste:\n    "
@@ -90,5 +90,4 @@ def _tolerance(tolerance: Tolerance) -> str:
 
 
 def _text(number: Exact) -> str:
-    decimal = format_down(number, _LONGEST_DECIMAL)
-    return decimal if decimal == format_up(number, _LONGEST_DECIMAL) else str(number)
+    return exact_text(number, _LONGEST_DECIMAL)

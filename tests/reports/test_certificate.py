@@ -13,10 +13,11 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 import intsens
+from intsens.arithmetic.text import exact_text
 from intsens.errors import InputError, IntsensError, LimitError
 from intsens.formats.models.identity import Model
 from intsens.reports.certificates.checker import schema
-from intsens.reports.certificates.encoding import Unpacker, array_json, exact_text, packed, record_json
+from intsens.reports.certificates.encoding import Unpacker, array_json, packed, record_json
 from intsens.search import Proof, ProofError, Search
 from intsens.search.boxes import LEAF
 from tests.reports.examples import controller, python, save_example

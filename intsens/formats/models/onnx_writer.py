@@ -154,11 +154,9 @@ class _Writer:
             rows = len(op.weight.values)
             matrix = self._shaped(op.weight, (rows, op.weight.values.size // rows))
             return self._node("Gemm", x, matrix, *bias, transB=int(not op.transposed))
-        places, window = np.arange(op.shape[0]), window_of(op.pattern)
-        in_place = all(np.array_equal(at, places) for at in (op.pattern.rows, op.pattern.columns))
-        if window is not None:
+        if (window := window_of(op.pattern)) is not None:
             y = self._node("Reshape", self._slide(x, window, op.weight), (-1, op.shape[0]))
-        elif op.shape[0] == op.shape[1] and in_place:
+        elif op.pattern.is_diagonal:
             y = x if op.weight is None else self._node("Mul", x, self._spread(op.weight, op.pattern.elements))
         else:
             y = self._sparse(x, op.pattern, op.weight)

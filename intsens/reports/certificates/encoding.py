@@ -4,7 +4,6 @@ import base64
 import math
 import zlib
 from collections.abc import Iterable, Mapping
-from decimal import Decimal
 from fractions import Fraction
 from typing import Any
 
@@ -12,6 +11,7 @@ import numpy as np
 
 from intsens.arithmetic import Box, to_exact
 from intsens.arithmetic.exact import Exact
+from intsens.arithmetic.text import exact_text
 from intsens.errors import InputError
 from intsens.formats.limits import MAX_FILE_BYTES, check_limit
 from intsens.formats.text import checked_size, finite
@@ -19,14 +19,6 @@ from intsens.search import Proof
 
 MOST_LISTED = 4096  # a larger array of claims or witnesses is compressed
 _PROOF_TYPES = {"claims": "<f8", "trims": "u1", "splits": "<i4", "points": "<f8", "witness": "<i8"}
-
-
-def exact_text(number: Exact) -> str:
-    """A decimal if one is exact and short, or else p/q."""
-    if isinstance(number, float):
-        return str(number)
-    decimal = Decimal(number.numerator) / number.denominator
-    return str(decimal).lower() if Fraction(decimal) == number else str(number)
 
 
 def texts(numbers: Iterable[Exact] | None) -> list[str] | None:

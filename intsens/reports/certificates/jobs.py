@@ -12,6 +12,7 @@ from intsens.analyses.indices import Indices, parameter_indices
 from intsens.analyses.indices.result import Extension
 from intsens.analyses.verify import verify
 from intsens.arithmetic import Box, Interval
+from intsens.arithmetic.text import exact_text
 from intsens.errors import InputError
 from intsens.formats.properties.formulas import Constraint
 from intsens.formats.properties.vnnlib import Case, Property
@@ -28,7 +29,7 @@ from intsens.reports.certificates.claims import (
     exact_point,
     noise_of,
 )
-from intsens.reports.certificates.encoding import box_from_json, box_json, exact_text, fractions, texts
+from intsens.reports.certificates.encoding import box_from_json, box_json, fractions, texts
 from intsens.search import ProofError
 
 

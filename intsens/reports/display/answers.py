@@ -12,10 +12,10 @@ from typing import Any
 import numpy as np
 
 from intsens.arithmetic import Interval
+from intsens.arithmetic.text import exact_text
 from intsens.formats.files import Content
 from intsens.reports.certificates.certificate import Certificate
 from intsens.reports.certificates.claims import exact_point
-from intsens.reports.certificates.encoding import exact_text
 from intsens.reports.certificates.jobs import Comparison, ParameterIndices, Pruning, Verification
 from intsens.reports.display.layout import Section, Table, as_text, down, given, span, up, worded
 from intsens.reports.display.sections import MOST_ROWS
