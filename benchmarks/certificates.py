@@ -13,9 +13,8 @@ SHAPES = [(2, 8, 1), (4, 20, 20, 1)]
 def rows() -> Iterator[Row]:
     for sizes in SHAPES:
         with TemporaryDirectory() as name:
-            model, table, certificate = (
-                Path(name, file) for file in ("net.onnx", "net.csv", "certificate.json")
-            )
+            model, table = Path(name, "net.onnx"), Path(name, "net.csv")
+            certificate = Path(name, "certificate.json")
             intsens.save(random_network(sizes, "tanh"), model)
             table.write_text("".join(f"x{i},0.1,0.2\n" for i in range(sizes[0])))
             report = "-m", "intsens", "report", model, "--inputs", table, "--tolerance", "1%", "-o", name

@@ -31,12 +31,8 @@ def start_up(folder: Path) -> Iterator[Row]:
 
 
 def subcommands(name: str, model: Path, radius: float, folder: Path) -> Iterator[Row]:
-    count, table, points, out = (
-        intsens.load(model).n_inputs,
-        folder / "inputs.csv",
-        folder / "points.csv",
-        folder / "out",
-    )
+    count = intsens.load(model).n_inputs
+    table, points, out = folder / "inputs.csv", folder / "points.csv", folder / "out"
     table.write_text(
         "name,lower,upper,tolerance\n" + "".join(f"x{i},{-radius},{radius},1%FS\n" for i in range(count))
     )

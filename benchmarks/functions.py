@@ -2,7 +2,6 @@
 
 import tempfile
 from collections.abc import Callable, Iterator
-from functools import partial
 from pathlib import Path
 
 import numpy as np
@@ -63,8 +62,5 @@ def rows() -> Iterator[Row]:
         for width in WIDTHS:
             net = random_network([4, width, width, 2], "tanh", seed=width)
             for name, call in calls(net, Path(folder)).items():
-                memory, time = once(partial(peak_mib, call))
-                time = (
-                    once(call)[1] if time < 1 else time
-                )  # tracing adds time, but a long call isn't repeated
+                memory, time = peak_mib(call), once(call)[1]
                 yield Row(f"{name}; {net.n_parameters:,} parameters", time, note=f"{memory:.0f} MiB")
