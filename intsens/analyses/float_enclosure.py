@@ -10,9 +10,9 @@ import numpy as np
 from intsens.analyses.questions import checked_box
 from intsens.arithmetic import Box, Interval
 from intsens.arithmetic.float_types import float_type
+from intsens.arithmetic.threads import in_parallel
 from intsens.errors import InputError
 from intsens.network import Network
-from intsens.network.threads import in_parallel
 from intsens.propagation.arrays import concatenate, enclosed
 from intsens.propagation.floats.errors import FloatRuns
 from intsens.propagation.floats.roundings import Roundings

@@ -1,30 +1,33 @@
 """Which units can go, if the outputs may move by so much anywhere in the box?"""
 
 import time
+from bisect import bisect_left
 from collections import Counter
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+from functools import partial
 from typing import Any, NamedTuple, Unpack
 
 import numpy as np
 
 from intsens.analyses.difference_bound import difference_bound
 from intsens.analyses.error_bound import checked_limits
-from intsens.analyses.prune_candidates import Plan, Samples, unchanged
+from intsens.analyses.prune_candidates import Plan, Samples, probes, proved_widths, unchanged
 from intsens.analyses.questions import checked_box, ends_of
 from intsens.analyses.results import Maximum, table
 from intsens.arithmetic import Box, Interval
+from intsens.arithmetic.threads import on_threads
 from intsens.errors import UnsupportedError
 from intsens.network import Network
-from intsens.network.threads import single_blas_thread
 from intsens.network.units import HiddenLayer, hidden_layers
 from intsens.propagation import derived
 from intsens.search import Problem, ProofError, Search, SearchOptions
 from intsens.search.loop import default_budget
-from intsens.search.witness import finite_part
 
 # From a free refit of the remaining weights to none. A stiffer one removes less, and is easier to prove.
 _RIDGES = 1e-9, 1e-5, 1e-2, np.inf
 _MOST_TRIALS = 16
+_TRIALS_PER_BUDGET = 12  # by default, this many proofs share the boxes of one search
+_LEAST_NOTICED = 0.5
 
 
 class Unit(NamedTuple):
@@ -68,14 +71,20 @@ def prune(
         raise UnsupportedError("a network whose weights are intervals can't be pruned")
     layers = hidden_layers(net)
     whole = unchanged(net, layers)
-    plan = whole.unpacked(search.choose(lambda: _Trials(net, layers, box, limits.lo, search).best().packed()))
+    usual = default_budget(Problem.two_sided(derived.outputs(net, 53), *ends_of(box, 53)))
+    trials = search.but(max_boxes=search.max_boxes or usual // _TRIALS_PER_BUDGET + 1)
+    search = search.but(max_boxes=search.max_boxes or usual // _TRIALS_PER_BUDGET * 2 + 1)
+    plan = whole.unpacked(search.choose(lambda: _best_plan(net, layers, box, limits.lo, trials).packed()))
     smaller = plan.network(net, layers)
     # If the budget ends before the tight bound is within the limit, prove only that. An interrupt may cut
     # that short too, and then nothing is removed.
+    stops = []
     for candidate, only_limit in ((smaller, False), (smaller, True), (net, False)):
         error = difference_bound(
             net, candidate, box, limit=limits, only_limit=only_limit, precision=precision, search=search
         )
+        stops.append(error.stopped)
+        error = replace(error, stopped=stops[0]) if only_limit else error  # why it is no tighter
         if search.choose(lambda error=error: error.value.hi <= limits.lo).all():  # type: ignore[misc]
             break
     if not np.all(error.value.hi <= limits.lo):  # only a record can stop the loop too soon
@@ -85,59 +94,46 @@ def prune(
     return Pruned(candidate, removed, error, tuple(map(len, kept)))
 
 
-class _Trials:
-    """Try to prove ever better plans, off the record. A refutation's witness joins the samples."""
-
-    def __init__(
-        self, net: Network, layers: list[HiddenLayer], box: Box, limits: np.ndarray, search: Search
-    ) -> None:
-        self.net, self.layers, self.box, self.limits = net, layers, box, limits
-        problem = Problem.two_sided(derived.outputs(net, 53), *ends_of(box, 53))
-        now = time.monotonic()
-        self.search = search.but(
-            record=[],
-            max_boxes=search.max_boxes or max(1, default_budget(problem) // 12),
-            deadline=now + (search.deadline - now) * 0.6,
+def _best_plan(net: Network, layers: list[HiddenLayer], box: Box, limits: np.ndarray, search: Search) -> Plan:
+    """Try to prove ever better plans, off the record and in part of the time."""
+    now = time.monotonic()
+    search = search.but(record=[], deadline=now + (search.deadline - now) * 0.6)
+    best, proved = unchanged(net, layers), 0
+    ceilings = dict.fromkeys(_RIDGES, sum(map(len, best.kept)))  # counts that each ridge must stay below
+    x, widths, allowed, samples = probes(net, layers, box), proved_widths(net, layers, box), limits, None
+    for _ in range(_MOST_TRIALS):
+        if search.interrupt.is_set() or time.monotonic() >= search.deadline:
+            break
+        samples = samples or Samples(net, layers, x, limits, widths)
+        counts = on_threads(partial(_most_allowed, samples, allowed, proved, ceilings), _RIDGES)
+        count, ridge = max(zip(counts, _RIDGES, strict=True))  # the stiffer wins a tie
+        if count <= proved + proved // 32:  # too little more to be worth a proof
+            break
+        plan, seen = samples.without(count, ridge)
+        error = difference_bound(
+            net, plan.network(net, layers), box, limit=limits, only_limit=True, search=search
         )
-        low, high = finite_part(box.outer().lo, box.outer().hi)
-        shares = np.random.default_rng(0).random((int(np.clip(2**22 // sum(net.sizes), 64, 4096)), len(box)))
-        shares[::2] = np.clip(3 * shares[::2] - 1, 0.0, 1.0)  # the largest errors tend to lie on faces
-        self.x = low + shares * (high - low)
+        if np.all(error.value.hi <= limits):
+            best, proved = plan, count
+        elif (refuted := error.value.lo > limits).any():
+            # Allow the samples only the share of the error that they notice, unless they missed its cause.
+            noticed = np.divide(seen, error.value.lo, out=np.ones_like(seen), where=refuted)
+            allowed = np.minimum(allowed, limits * np.fmax(noticed, _LEAST_NOTICED))
+            if not noticed.min() >= _LEAST_NOTICED:
+                x, samples = np.r_[Interval(error.witness).mid, x], None
+        else:
+            ceilings = {r: min(c, count) if r <= ridge else c for r, c in ceilings.items()}
+    return best
 
-    def best(self) -> Plan:
-        best, proved = unchanged(self.net, self.layers), 0
-        ceilings = dict.fromkeys(_RIDGES, sum(map(len, best.kept)))  # counts that each ridge must stay below
-        for _ in range(_MOST_TRIALS):
-            if self.search.interrupt.is_set() or time.monotonic() >= self.search.deadline:
-                break
-            with np.errstate(all="ignore"), single_blas_thread():
-                offer = self._offer(proved, ceilings)
-            if offer is None:
-                break
-            count, ridge, plan = offer
-            other = plan.network(self.net, self.layers)
-            error = difference_bound(
-                self.net, other, self.box, limit=self.limits, only_limit=True, search=self.search
-            )
-            if np.all(error.value.hi <= self.limits):
-                best, proved = plan, count
-            elif np.any(error.value.lo > self.limits):
-                self.x = np.r_[Interval(error.witness).mid, self.x]
-            else:
-                ceilings = {r: min(c, count) if r <= ridge else c for r, c in ceilings.items()}
-        return best
 
-    def _offer(self, proved: int, ceilings: dict[float, int]) -> tuple[int, float, Plan] | None:
-        """The most units that the samples allow, up to halfway to an undecided count. Stiffer wins a tie."""
-        samples, offer, floor = Samples(self.net, self.layers, self.x, self.limits), None, proved
-        for ridge in reversed(_RIDGES):
-            ranking = samples.ranking(ridge)
-            count = most = len(ranking) if ceilings[ridge] > len(ranking) else (proved + ceilings[ridge]) // 2
-            while floor < most:  # a bisection that tries the top first
-                plan, errors = samples.without(ranking[:count], ridge)
-                if np.all(errors <= self.limits):
-                    offer, floor = (count, ridge, plan), count
-                else:
-                    most = count - 1
-                count = (floor + most + 1) // 2
-        return offer
+def _most_allowed(
+    samples: Samples, allowed: np.ndarray, proved: int, ceilings: dict[float, int], ridge: float
+) -> int:
+    """The most units that the samples let go, up to halfway from the proved count to an undecided one."""
+    top = samples.removable if ceilings[ridge] > samples.removable else (proved + ceilings[ridge]) // 2
+
+    def fails(count: int) -> bool:
+        return count > top or (count > proved and not np.all(samples.without(count, ridge)[1] <= allowed))
+
+    # The whole range is bisected each time, so that the samples are asked what they have answered before.
+    return bisect_left(range(samples.removable + 1), True, key=fails) - 1 if fails(top) else top

@@ -1,15 +1,20 @@
 """Floats propose smaller networks, from samples of the box. Nothing here is a bound: only a proof decides."""
 
-from functools import reduce
+from functools import cache, reduce
 from operator import add
 from typing import NamedTuple
 
 import numpy as np
 
+from intsens.arithmetic import Box
 from intsens.network import Network, Sum
 from intsens.network.units import HiddenLayer, dense_floats, with_units
+from intsens.propagation import derived
+from intsens.propagation.relaxation import relax
+from intsens.search.witness import finite_part, sampled
 
 _MOST_ADJOINTS = 2**22
+_UNSEEN = 2.0**-12  # the share of its proved width by which a unit that seems constant is taken to vary
 
 
 class Plan(NamedTuple):
@@ -39,10 +44,40 @@ def unchanged(net: Network, layers: list[HiddenLayer]) -> Plan:
     return Plan([np.ones(reader.shape[1] - 1, dtype=bool) for reader in readers], readers)
 
 
+def probes(net: Network, layers: list[HiddenLayer], box: Box) -> np.ndarray:
+    """Random points, and the corners where each unit's input is greatest and least to first order.
+
+    With many inputs, random points alone stay far from those extremes.
+    """
+    low, high = finite_part(box.outer().lo, box.outer().hi)
+    count = int(np.clip(2**22 // sum(net.sizes), 64, 4096))
+    middle, rises = 0.5 * low + 0.5 * high, np.empty((0, len(box)), dtype=bool)
+    with np.errstate(all="ignore"):
+        before, after = net.sweep(middle), net.sweep(middle + np.diag(high - low) * 2.0**-10)
+    for layer in layers:
+        rises = np.r_[rises, (after[layer.first + 1] > before[layer.first + 1]).T]
+    rises = np.unique(rises, axis=0)[: count // 2]
+    return np.r_[sampled(low, high, count), np.where(rises, high, low), np.where(rises, low, high)]
+
+
+def proved_widths(net: Network, layers: list[HiddenLayer], box: Box) -> list[np.ndarray]:
+    """How much one pass lets each unit vary, which is what a proof will take it to do."""
+    bounds = relax(derived.every_node(net, 53), box.outer(), every_value=True)
+    return [bounds[net.nodes[layer.reader].sources[0] - 1].width for layer in layers]
+
+
 class Samples:
     """The network at points of the box. `scales` holds the error allowed to each output."""
 
-    def __init__(self, net: Network, layers: list[HiddenLayer], x: np.ndarray, scales: np.ndarray) -> None:
+    @np.errstate(all="ignore")
+    def __init__(
+        self,
+        net: Network,
+        layers: list[HiddenLayer],
+        x: np.ndarray,
+        scales: np.ndarray,
+        widths: list[np.ndarray],
+    ) -> None:
         self.net, self.layers, self.values, self.original = net, layers, net.sweep(x), unchanged(net, layers)
         # A float32 network stays one, so that `save` keeps its type and stores each new weight exactly.
         single = all(np.array_equal(p.values.astype(np.float32), p.values) for p in net.parameters)
@@ -51,16 +86,21 @@ class Samples:
         weights = np.diag((scales.max() + 2.0**-500) / (scales + scales.max() * 2.0**-40 + 2.0**-500))
         adjoints = net.adjoints(few, np.broadcast_to(weights, (len(few[0]), *weights.shape)))
         self.effects, self.covariances = [], []
-        for layer in layers:
+        for layer, width in zip(layers, widths, strict=True):
             adjoint = adjoints[layer.reader + 1]
             rows = np.zeros((1, net.sizes[layer.reader + 1])) if adjoint is None else np.concatenate(adjoint)
             self.effects.append(np.nan_to_num(rows.T @ rows))
-            self.covariances.append(_covariance(self._units(layer, self.values)))
+            covariance = _covariance(self._units(layer, self.values))
+            # Of the units that seem constant, those that are provably so should go first.
+            unseen = np.minimum(width * _UNSEEN, 1e100) * (covariance.diagonal() == 0)
+            self.covariances.append(covariance + np.diag(unseen**2))
+        self.removable = sum(len(kept) - 1 for kept in self.original.kept)
+        self.ranking, self.without = cache(self._ranking), cache(self._without)
 
     def _units(self, layer: HiddenLayer, values: list[np.ndarray]) -> np.ndarray:
         return values[self.net.nodes[layer.reader].sources[0]]
 
-    def ranking(self, ridge: float) -> list[tuple[int, int]]:
+    def _ranking(self, ridge: float) -> list[tuple[int, int]]:
         """(layer, unit), the least missed first. Each layer's last unit is left out."""
         ranked = []
         for number, each in enumerate(
@@ -72,13 +112,14 @@ class Samples:
             ]
         return [(number, unit) for _, number, unit in sorted(ranked, key=lambda entry: entry[0])]
 
-    def without(self, units: list[tuple[int, int]], ridge: float) -> tuple[Plan, np.ndarray]:
+    @np.errstate(all="ignore")
+    def _without(self, count: int, ridge: float) -> tuple[Plan, np.ndarray]:
         """A plan that removes these units, and each output's largest error on the samples.
 
         In turn, each reader is refitted to its original results, which also makes up for earlier layers.
         """
         plan = Plan([mask.copy() for mask in self.original.kept], list(self.original.readers))
-        for number, unit in units:
+        for number, unit in self.ranking(ridge)[:count]:
             plan.kept[number][unit] = False
         numbers, values = {layer.reader: n for n, layer in enumerate(self.layers)}, self.values[:1]
         for index, node in enumerate(self.net.nodes):

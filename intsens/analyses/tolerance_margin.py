@@ -50,13 +50,13 @@ def tolerance_margin(
         unclear = [
             other for other in [*unclear, *[factor] * (not met and not passed)] if safe < other < unsafe
         ]
-        # The error is about proportional to the factor. Aim just short of the limit after a miss, and
-        # just past it after a hit.
-        with np.errstate(all="ignore"):
-            guesses = factor / ratios * (1 + np.array([1, -1]) * search.rtol / 4)
         upward = met or (not passed and unsafe == math.inf)
         low, high = (max([safe, *unclear]), unsafe) if upward else (safe, min([unsafe, *unclear]))
-        guess = guesses[0 if upward else 1]
+        # The error is about proportional to the factor. Aim just past the limit or just short of it, by
+        # the attained error, unless it is the proved one that has to come down.
+        ratio = ratios[0] if upward or passed else ratios[1]
+        with np.errstate(all="ignore"):
+            guess = factor / ratio * (1 + (search.rtol if upward else -search.rtol) / 4)
         guess = min(most, guess if low < guess < high else (low + high) / 2 if high < math.inf else 16 * low)
         done = search.meets(unsafe - safe, safe) or len(unclear) > 2 or not safe < guess < unsafe
         # Whether a witness passes depends on rounding, so stopping is a choice too. It is recorded as 0.
@@ -87,5 +87,4 @@ def _trial(
     )
     with np.errstate(all="ignore"):
         ratios = np.array([np.max(attained.lo / limits.lo), np.max(proved.hi / limits.lo)])
-    met, passed = bool(proved.precedes(limits).all()), bool(limits.strictly_precedes(attained).any())
-    return met, passed, ratios[[0, 0]] if met or passed else ratios
+    return bool(proved.precedes(limits).all()), bool(limits.strictly_precedes(attained).any()), ratios

@@ -5,6 +5,6 @@ from intsens.arithmetic.box import Box
 from intsens.arithmetic.exact import to_exact
 from intsens.arithmetic.inner import InnerInterval
 from intsens.arithmetic.interval import Interval
-from intsens.arithmetic.matrix import Matrix, product_error
+from intsens.arithmetic.matrix import Matrix
 
-__all__ = ["Box", "InnerInterval", "Interval", "Matrix", "product_error", "relu", "sigmoid", "to_exact"]
+__all__ = ["Box", "InnerInterval", "Interval", "Matrix", "relu", "sigmoid", "to_exact"]

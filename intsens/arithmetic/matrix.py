@@ -76,25 +76,16 @@ class Matrix:
 
     @cached_property
     def mid(self) -> Any:
-        """Doubles such that the matrix lies in mid ± radius: an ndarray, or a csr_array if sparse."""
-        return self._arranged(self.values.mid)
+        """Doubles at the middle of each entry: an ndarray, or a csr_array if sparse."""
+        if self.pattern is None:
+            return self.values.mid
+        from scipy.sparse import csr_array
+
+        return csr_array((self.values.mid, self.pattern), shape=self.shape)
 
     @cached_property
     def abs_mid(self) -> Any:
         return abs(self.mid)
-
-    @cached_property
-    def radius(self) -> Any:
-        """None where `mid` is the matrix itself."""
-        radius = self.values.rad
-        return self._arranged(radius) if radius.any() else None
-
-    def _arranged(self, entries: np.ndarray) -> Any:
-        if self.pattern is None:
-            return entries
-        from scipy.sparse import csr_array
-
-        return csr_array((entries, self.pattern), shape=self.shape)
 
     def apply(self, x: Interval, offset: Interval | None = None) -> Interval:
         """The range of each entry of M·x + offset, up to rounding, for vectors x along the last axis."""

@@ -9,10 +9,10 @@ from typing import Any, Self
 import numpy as np
 
 from intsens.arithmetic import Box, Interval
+from intsens.arithmetic.threads import in_parallel
 from intsens.errors import InputError
 from intsens.network.activations import Activation, Hinge, activation_named
 from intsens.network.operators import Affine, Linear, Parameter, Sum
-from intsens.network.threads import in_parallel
 
 _CACHED_NUMBERS = 2**15
 

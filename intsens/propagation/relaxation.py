@@ -11,8 +11,8 @@ import numpy as np
 
 from intsens.arithmetic import Interval
 from intsens.arithmetic.linear import AffineMap, Envelope, Planes
+from intsens.arithmetic.threads import in_parallel
 from intsens.network import Sum
-from intsens.network.threads import in_parallel
 from intsens.propagation.elementwise import Activate, Elementwise
 from intsens.propagation.program import Program
 from intsens.propagation.substitution import CACHED_NUMBERS, Substitution

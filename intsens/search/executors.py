@@ -7,7 +7,7 @@ from collections.abc import Callable, Sequence
 from concurrent.futures import BrokenExecutor, Executor, ThreadPoolExecutor
 from typing import Any
 
-from intsens.network.threads import on_threads, single_blas_thread
+from intsens.arithmetic.threads import on_threads, single_blas_thread
 
 _RECEIVED: OrderedDict[str, Any] = OrderedDict()  # in a worker: the latest shared objects, by key
 _KEPT = 4

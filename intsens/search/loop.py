@@ -5,7 +5,8 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from intsens.network.threads import single_blas_thread
+from intsens.arithmetic.threads import single_blas_thread
+from intsens.propagation.relaxation import MAX_VARIABLES
 from intsens.search.boxes import LEAF, children
 from intsens.search.branching import Batch, branch
 from intsens.search.executors import Workers
@@ -21,8 +22,11 @@ _MOST_IN_ROUND = 4096
 
 
 def default_budget(problem: Problem) -> int:
-    """Boxes for about ten seconds' work on two cores, from the size of the program alone."""
-    return max(1, min(300_000, int(1.2e10 / problem.cost)))
+    """Boxes for about ten seconds' work on two cores, from the size of the problem alone.
+
+    Halving a few of many variables gains little, so those get fewer.
+    """
+    return max(1, min(300_000, int(1.2e10 / problem.cost / max(1, len(problem.variables) / MAX_VARIABLES))))
 
 
 class BranchAndBound:

@@ -6,8 +6,8 @@ from typing import Any, Self
 
 import numpy as np
 
+from intsens.arithmetic.threads import single_blas_thread
 from intsens.errors import IntsensError
-from intsens.network.threads import single_blas_thread
 from intsens.propagation.arrays import runs
 from intsens.search.boxes import LEAF, child_counts, children, trimmed
 from intsens.search.examine import examine

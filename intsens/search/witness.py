@@ -31,6 +31,14 @@ def finite_part(lo: np.ndarray, hi: np.ndarray) -> tuple[np.ndarray, np.ndarray]
     return np.where(bounded, lo, ends[0]), np.where(bounded, hi, ends[1])
 
 
+def sampled(lo: np.ndarray, hi: np.ndarray, count: int) -> np.ndarray:
+    """Seeded points in each box, along a new first axis. Half favour the faces, where extremes often lie."""
+    low, high = finite_part(lo, hi)
+    shares = np.random.default_rng(0).random((count, *low.shape))
+    shares[::2] = np.clip(4 * shares[::2] - 1.5, 0.0, 1.0)
+    return low + shares * (high - low)
+
+
 def best_of(problem: Problem, roots: np.ndarray, points: np.ndarray) -> Candidates:
     """For each root that has points, and each objective, the best of them."""
     values, count = problem.least(problem.estimate(points)[1]), problem.shape[1]
@@ -90,12 +98,7 @@ class Witnesses:
         problem, (count, _) = self.problem, self.problem.shape
         samples = int(np.clip(2**25 // (count * (problem.program.products + 2**12)), 4, 512))
         low, high = finite_part(*problem.roots)
-        shares = np.random.default_rng(0).random((samples, *low.shape))
-        shares[::2] = np.clip(4 * shares[::2] - 1.5, 0.0, 1.0)  # extremes often lie on faces
-        points, roots = (
-            (low + shares * (high - low)).reshape(-1, low.shape[1]),
-            np.tile(np.arange(count), samples),
-        )
+        points, roots = np.concatenate(sampled(low, high, samples)), np.tile(np.arange(count), samples)
         probes = self.certify(roots[: 4 * count], points[: 4 * count]).reshape(4, *problem.shape)
         self.offer(best_of(problem, roots, points), np.full(problem.shape, -np.inf), first_step=0.25)
         if problem.hints is not None:

@@ -6,9 +6,10 @@ import numpy as np
 import pytest
 
 from intsens import Interval, LimitError
-from intsens.arithmetic import Matrix, matrix, product_error
+from intsens.arithmetic import Matrix, matrix
 from intsens.arithmetic.doubles import product_kernels as kernels
 from intsens.arithmetic.doubles.products import DenseFactor, SparseFactor
+from intsens.arithmetic.matrix import product_error
 from tests.arithmetic import oracle
 from tests.arithmetic.oracle import INF, MIN, doubles, ends, outward
 
@@ -131,11 +132,6 @@ def test_products_hold_under_the_worst_blas(operands, sparse, terms, count, monk
 def test_a_sum_too_long_for_the_bound_is_refused():
     with pytest.raises(LimitError):
         product_error(2**31 + 1)
-
-
-def test_the_radius_of_a_matrix_covers_its_rounded_midpoint():
-    m = Matrix(Interval([[1.0]], [[1 + 2.0**-52]]))
-    assert m.values.subset(Interval.around(m.mid, m.radius, precision=90)).all()
 
 
 def test_an_unbounded_weight_spoils_only_one_end_on_arb():

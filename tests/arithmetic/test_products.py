@@ -8,8 +8,9 @@ import pytest
 from threadpoolctl import threadpool_limits
 
 from intsens import InputError, Interval
-from intsens.arithmetic import Matrix, matrix, product_error
+from intsens.arithmetic import Matrix, matrix
 from intsens.arithmetic.arrays import products
+from intsens.arithmetic.matrix import product_error
 from tests.arithmetic import oracle
 from tests.arithmetic.oracle import EMPTY, INF, MAX, ends, intervals
 
@@ -114,6 +115,14 @@ def test_vectors_and_batches_follow_numpy(shapes, precision):
     assert np.allclose(np.dot(x.midpoint, y.midpoint).mid, np.dot(x.mid, y.mid))
 
 
+@pytest.mark.parametrize("kind", ["mixed", "straddling"])
+def test_threads_share_the_entries_that_straddle_zero(kind, monkeypatch):
+    monkeypatch.setattr("intsens.arithmetic.doubles.products._TERMS_IN_TASK", 300)
+    rng = np.random.default_rng(0)
+    x, y = sample(kind, rng, 11, 12), sample(kind, rng, 12, 13)
+    check(x @ y, x, y)
+
+
 def test_matrices_with_nothing_in_them(precision):
     x, none = Interval([[1, 2]], precision=precision), Interval([])
     assert np.array_equal(Matrix.sparse(none, [], [], (3, 2)).apply(x), np.zeros((1, 3)))
@@ -143,8 +152,7 @@ def test_long_products_that_cancel_or_underflow(threads, scale):
 def test_prepared_floats_hold_the_matrix():
     values = Interval([["0.1", "2"], ["[-1, 3]", "0"]], precision=90)
     m = Matrix(values)
-    assert values.subset(Interval.around(m.mid, m.radius)).all() and (m.abs_mid == abs(m.mid)).all()
-    assert Matrix(Interval(np.eye(2))).radius is None
+    assert values.subset(Interval.around(m.mid, values.rad)).all() and (m.abs_mid == abs(m.mid)).all()
     assert Matrix.sparse(Interval([-2.0]), [1], [0], (2, 2)).abs_mid.toarray().tolist() == [[0, 0], [2, 0]]
 
 

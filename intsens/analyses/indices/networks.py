@@ -15,9 +15,9 @@ from intsens.analyses.indices.searched import Subject
 from intsens.analyses.indices.variables import ExactSides, Radii, named_groups, sides_of, tensor_slots
 from intsens.analyses.questions import checked_box
 from intsens.arithmetic import Box, Interval
+from intsens.arithmetic.threads import single_blas_thread
 from intsens.errors import InputError
 from intsens.network import Network
-from intsens.network.threads import single_blas_thread
 from intsens.propagation import derived
 from intsens.propagation.arrays import concatenate, enclosed, where
 from intsens.propagation.indices.natural import may_vary, natural_values

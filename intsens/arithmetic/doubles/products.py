@@ -29,10 +29,12 @@ from intsens.arithmetic.doubles.product_kernels import TINY
 from intsens.arithmetic.environment import check_environment
 from intsens.arithmetic.interval import Interval
 from intsens.arithmetic.matrix import product_error
+from intsens.arithmetic.threads import in_parallel
 
 _NO_OFFSET = np.zeros(512)
 _NO_INDICES = np.zeros(0, np.int64)
 _KEPT_SCRATCH = 1 << 21  # doubles, for each thread
+_TERMS_IN_TASK = 1 << 21
 _thread = threading.local()
 
 
@@ -84,12 +86,15 @@ class DenseFactor:
         planes = _scratch((len(factors), *a.shape))
         split = kernels.split_for_thin if thin else kernels.split_for_thick
         least *= split(a.ravel(), b.ravel(), error, planes.ravel())
-        self._multiply(factors[0], planes[0], center)
-        self._multiply(factors[1], planes[1], radius)
-        if not thin:
-            spare = np.empty(center.shape)
-            center += self._multiply(factors[2], planes[2], spare)
-            radius += self._multiply(factors[3], planes[3], spare)
+        if listed and len(listed[0]) == self._values.size:  # then the factors are all zeros
+            center[...] = radius[...] = 0.0
+        else:
+            self._multiply(factors[0], planes[0], center)
+            self._multiply(factors[1], planes[1], radius)
+            if not thin:
+                spare = np.empty(center.shape)
+                center += self._multiply(factors[2], planes[2], spare)
+                radius += self._multiply(factors[3], planes[3], spare)
         if listed:
             lo, hi = self._straddling(a, b, *listed)
             center += 0.5 * (lo + hi)
@@ -123,7 +128,15 @@ class DenseFactor:
         if not self._on_left:
             a, b = a.mT, b.mT
         ends = np.zeros((2, *a.shape[:-2], self._outputs, a.shape[-1]))
-        kernels.add_straddling(*listed, a.ravel(), b.ravel(), a.shape[-1], ends[0].ravel(), ends[1].ravel())
+        operands, targets = (a.ravel(), b.ravel(), a.shape[-1], ends[0].ravel(), ends[1].ravel()), listed[2]
+
+        def add(outputs: slice) -> None:
+            check_environment()
+            first, last = np.searchsorted(targets, (outputs.start, outputs.stop))
+            kernels.add_straddling(*(each[first:last] for each in listed), *operands)
+
+        count = int(targets[-1]) + 1  # they ascend, and no two threads share one
+        in_parallel(add, count, max(1, count * _TERMS_IN_TASK // (len(targets) * a.shape[-1] + 1)))
         return ends if self._on_left else ends.mT
 
     # How the entries are laid out
@@ -150,10 +163,10 @@ class DenseFactor:
     def _places(self, listed: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         """For each listed entry, its output and its term, counted through the whole stack."""
         height, width = listed.shape[-2:]
-        flat = np.flatnonzero(listed)
-        rows = flat // width
-        columns = flat - rows * width + rows // height * width
-        return rows, columns
+        counts = np.count_nonzero(listed, axis=-1).ravel()
+        rows, columns = np.arange(len(counts)), np.flatnonzero(listed)
+        columns -= np.repeat((rows - rows // height) * width, counts)
+        return np.repeat(rows, counts), columns
 
 
 class SparseFactor(DenseFactor):
