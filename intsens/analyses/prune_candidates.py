@@ -14,6 +14,7 @@ from intsens.propagation.relaxation import relax
 from intsens.search.witness import finite_part, sampled
 
 _MOST_ADJOINTS = 2**22
+_UNITS_FOR_EACH_STEP = 64  # a wider layer loses several units in each step of its ranking
 _UNSEEN = 2.0**-12  # the share of its proved width by which a unit that seems constant is taken to vary
 
 
@@ -179,14 +180,17 @@ def _eliminate(
     if len(live):
         damped, damping = _damped(covariance[np.ix_(live, live)], ridge)
         inverse, weights = np.linalg.inv(damped), weights[:, live]
-        weighed, left = effect @ weights, np.ones(len(live), dtype=bool)
-        for _ in live:
-            pivots = inverse.diagonal()
-            residuals = np.maximum(pivots - damping * np.square(inverse).sum(axis=0), 0.0) / np.square(pivots)
-            costs = np.nan_to_num(residuals * np.sum(weights * weighed, axis=0))
-            best = int(np.where(left, costs, np.inf).argmin())
-            units.append(int(live[best]))
-            spent.append(costs[best])
-            row, left[best] = inverse[best] / pivots[best], False
-            weights, weighed, inverse = (m - np.outer(m[:, best], row) for m in (weights, weighed, inverse))
+        weighed = effect @ weights
+    while len(live):
+        pivots = inverse.diagonal()
+        residuals = np.maximum(pivots - damping * np.square(inverse).sum(axis=0), 0.0) / np.square(pivots)
+        costs = np.nan_to_num(residuals * np.sum(weights * weighed, axis=0))
+        going, left = np.split(np.argsort(costs, kind="stable"), [len(live) // _UNITS_FOR_EACH_STEP + 1])
+        units += live[going].tolist()
+        spent += costs[going].tolist()
+        rows = np.linalg.solve(inverse[np.ix_(going, going)], inverse[np.ix_(going, left)])
+        weights, weighed, inverse = (
+            m[:, left] - m[:, going] @ rows for m in (weights, weighed, inverse[left])
+        )
+        live = live[left]
     return units[:-1], spent[:-1]

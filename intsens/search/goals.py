@@ -9,7 +9,7 @@ from typing import Any, NamedTuple, Protocol
 
 import numpy as np
 
-_AIM = 0.9  # of the tolerance, which leaves room for rounding
+_AIM = 0.98  # of the tolerance, which leaves room for rounding
 
 
 class Standing(NamedTuple):

@@ -85,7 +85,7 @@ class Problem:
     @cached_property
     def chunk(self) -> int:
         """How many boxes to examine together: enough to hide Python's overhead, few enough for the cache."""
-        return max(1, min(512, 2**15 // max(self.program.sizes), 2**27 // self.cost))
+        return max(1, min(512, 2**15 // max(self.program.sizes), 2**30 // self.cost))
 
     @cached_property
     def objective_of_row(self) -> np.ndarray:
