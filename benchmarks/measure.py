@@ -5,7 +5,7 @@ import subprocess
 import sys
 import time
 import tracemalloc
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
 from itertools import pairwise
 from pathlib import Path
@@ -16,6 +16,7 @@ import numpy as np
 from intsens import Network
 
 T = TypeVar("T")
+Calls = dict[str, Callable[[], object]]
 NETWORKS = Path(__file__).resolve().parents[2] / "shared" / "networks"
 # A child's peak memory starts from its parent's, so a small parent starts it. 1 and 3 are verdicts.
 _LAUNCHER = """
@@ -65,6 +66,13 @@ def peak_mib(work: Callable[[], object]) -> float:
     peak = tracemalloc.get_traced_memory()[1]
     tracemalloc.stop()
     return peak / 2**20
+
+
+def timed(calls: Calls, size: str) -> Iterator[Row]:
+    """Each call's time and peak of arrays, from two runs, as tracing memory adds time."""
+    for name, call in calls.items():
+        memory = peak_mib(call)
+        yield Row(f"{name}; {size}", once(call)[1], note=f"{memory:.0f} MiB")
 
 
 def process(*arguments: object, **environment: str) -> tuple[str, float, float]:
