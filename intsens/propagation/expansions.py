@@ -11,6 +11,10 @@ from intsens.arithmetic.linear import Expansion
 from intsens.network import Activation, Smooth, Sum
 from intsens.propagation.elementwise import Activate, Elementwise, Increment, Product, Tangent
 
+# Past this radius a parabola loses to the plain range. Where a unit is saturated, rounding times r⁴ would
+# decide between the two, and another machine might decide otherwise.
+_WIDEST = 4.321
+
 
 class Parabola(NamedTuple):
     """f(z₀ + u) ∈ slope·u + curve·u² + band."""
@@ -36,7 +40,7 @@ def _parabola(series: tuple[Any, ...], tail: Any, u: Any, flat: Any) -> Parabola
     slope, curve = centre(linear), centre(square)
     higher = (c3 * either - c4 * (r2 | 0.0)) * 0.25 + tail * either * r2
     band = c0 + (linear - slope) * u + ((square - curve) * (point(1.0, u) | 0.0) + higher) * r2
-    useful = (r.hi < 2.0**20) & (band.hi - band.lo < flat.hi - flat.lo + 2.0**-30)
+    useful = (r.hi < _WIDEST) & (band.hi - band.lo < flat.hi - flat.lo + 2.0**-30)
     return Parabola(np.where(useful, slope, 0.0), np.where(useful, curve, 0.0), np.where(useful, band, flat))
 
 

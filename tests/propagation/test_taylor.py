@@ -127,6 +127,20 @@ def test_overflow_and_underflow_prove_nothing_false(scale, end, precision):
     assert np.all(numbers(maxima) >= true)
 
 
+@pytest.mark.parametrize("kind", ["sigmoid", "tanh"])
+def test_arb_is_no_wider_than_doubles_on_saturated_units(kind):
+    """Otherwise an honest proof could fail its check."""
+    centres, radii = (v.reshape(-1, 1) for v in np.meshgrid(np.linspace(8, 90, 15), np.geomspace(2, 80, 20)))
+    net = Network.dense([[[1.0]], [[1.0]]], [[0.0], [0.0]], kind)
+    doubles, arb = (
+        Taylor(derived.outputs(net, p), Interval(centres - radii, centres + radii, precision=p), np.arange(1))
+        .bounds[-1]
+        .width
+        for p in (53, 128)
+    )
+    assert np.all(arb <= doubles + 1e-14)
+
+
 def test_networks_with_many_kinks_or_variables_keep_to_linear_bounds():
     smooth, kinked = (derived.outputs(random_network(1, [kind]), 53) for kind in ("tanh", "relu"))
     assert [suits(smooth, 2), suits(smooth, 13), suits(kinked, 2)] == [True, False, False]
