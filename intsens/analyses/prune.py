@@ -136,4 +136,7 @@ def _most_allowed(
         return count > top or (count > proved and not np.all(samples.without(count, ridge)[1] <= allowed))
 
     # The whole range is bisected each time, so that the samples are asked what they have answered before.
-    return bisect_left(range(samples.removable + 1), True, key=fails) - 1 if fails(top) else top
+    try:
+        return bisect_left(range(samples.removable + 1), True, key=fails) - 1 if fails(top) else top
+    except np.linalg.LinAlgError:  # the samples overflow or underflow in a refit, so this ridge has no plan
+        return proved

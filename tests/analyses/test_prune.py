@@ -122,3 +122,8 @@ def test_a_record_cannot_accept_an_error_past_the_limit(verdict):
     assert np.any(prune(net, SQUARE, 0.5, search=search).error.value.lo > 1e-3)
     with pytest.raises(ProofError, match="within the limit"):
         prune(net, SQUARE, 1e-3, search=Replay(record=[*search.record[:2], np.array(verdict)]))
+
+
+def test_samples_too_large_to_refit_leave_the_plan_that_needs_no_refit():
+    net = random_network(2, ("relu",), width=4, gain=1)
+    assert prune(net, Box([0, 0], [1e154, 1e154]), 0, max_boxes=4).removed == ((0, 1),)
