@@ -237,3 +237,9 @@ def test_arb_alone_checks_it_in_parallel(tmp_path):
         "-m", "intsens", "check", STORED[-1] / "certificate.json", "--arb", "--workers", 2, env=hidden
     )
     assert run.returncode == 0 and "on Arb alone" in run.stdout, run.stdout + run.stderr
+
+
+def test_a_box_too_long_for_the_checker_gets_no_certificate():
+    net = intsens.Network.dense([[[1.0]]], [[0.0]], "relu")
+    with pytest.raises(LimitError, match=r"'x0'.*bits in a number"):
+        intsens.report(net, intsens.Box(["1e-3000"], [1]))

@@ -22,7 +22,7 @@ from intsens.arithmetic import Box, Interval
 from intsens.errors import InputError
 from intsens.formats.tables.inputs import InputTable
 from intsens.formats.tables.tolerance import Tolerance, widened
-from intsens.formats.text import quoted
+from intsens.formats.text import finite, quoted
 from intsens.network import Network
 from intsens.reports.certificates.claims import (
     Claims,
@@ -69,6 +69,8 @@ class Sensitivity:
                 raise InputError(
                     f"a report needs a finite range, tolerance and sigma, within ±1e100; see {quoted(name)}"
                 )
+            for end in box.lower[i], box.upper[i]:  # the checker would refuse one that is too long
+                finite(end, f"input {quoted(name)}")
         check_count(self.limits, len(self.outputs), "limits")
         if table.tolerances is None and (self.limits or self.runtime):
             what = "a limit on the error" if self.limits else "adding a runtime's rounding to the error"
