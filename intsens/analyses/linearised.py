@@ -49,6 +49,7 @@ def linear_variance(net: Network, x: Any, sigma: Any, *, precision: int = 53) ->
     return _weighted(jacobian.square(), deviations.square())
 
 
+@np.errstate(invalid="ignore")  # past 1,075 bits, a power of two below is 0, and it may meet ∞
 def _linearised(net: Network, given: Any, precision: int) -> tuple[Interval, Interval]:
     """Enclosures of x and of the Jacobian there.
 

@@ -65,3 +65,10 @@ def test_a_deep_network_stays_narrow_at_a_point():
     net, x = Network.dense(*layers, "tanh"), ["0.1"] * 16
     found, truth = linear_variance(net, x, 1), linear_variance(net, x, 1, precision=400)
     assert truth.subset(found).all() and (found.width < 1e-7 * found.lo).all()
+
+
+@pytest.mark.filterwarnings("error")
+def test_numbers_past_the_doubles_at_a_high_precision():
+    net = Network.dense([[[1e308]], [[1e308]]], [[0], [0]], "relu")
+    for x in (1, "1e400"):
+        assert linear_change(net, [x], 1, precision=2200).contains(F(1e308) ** 2).all()

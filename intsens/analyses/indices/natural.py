@@ -95,8 +95,9 @@ def _task(job: _Job, values: list[Twin], chosen: np.ndarray, until: float) -> Es
         return Estimate.of_slices(widths.transpose(1, 3, 2, 0), width, True)
 
     # What rounding leaves of the whole width, no refinement can remove from a drop in it.
-    noise = np.maximum(width.width, width.hi * 2.0 ** (1 - width.precision))
-    floor = np.where(is_positive(width), 0.9 * job.atol * width.lo + 4 * noise, np.inf)
+    with np.errstate(all="ignore"):
+        noise = np.fmax(width.width, width.hi * 2.0 ** (1 - width.precision))
+        floor = np.where(is_positive(width), 0.9 * job.atol * width.lo + 4 * noise, np.inf)
 
     def misses(drops: Interval, at: np.ndarray) -> np.ndarray:
         with np.errstate(all="ignore"):

@@ -223,3 +223,10 @@ def test_a_reduction_leaves_out_a_point_where_no_variable_reaches_the_output(ext
     run = partial(parameter_indices, net, relative={"W1": 0.1}, extension=extension)
     assert (run([-1, 0]).width == 0).all()  # the units are dead, and then the input is zero
     assert run([-1, 0, 1], reduce="mean").values.mid == pytest.approx(run([1]).values.mid, abs=1e-9)
+
+
+@pytest.mark.filterwarnings("error")
+def test_a_width_past_the_doubles_at_a_high_precision():
+    net = Network.dense([[[1e308]]], [[0]], "linear")
+    result = natural_indices(net, [1e308], radius=8, parts=2, precision=1100)
+    assert result.width.contains(16 * (Fraction(1e308) + 1)).all()
