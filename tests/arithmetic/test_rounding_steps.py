@@ -33,6 +33,7 @@ def test_long_numbers_become_doubles_outward():
     assert ends(Interval(long, precision=53)) == AROUND_SEVENTHS
     assert ends(Interval(list(long.to_arb()))) == AROUND_SEVENTHS
     assert float_down(arb(1, 0.25)) <= 0.75 and float_up(arb(1, 0.25)) >= 1.25
+    assert (float_down(arb(math.nan)), float_up(arb(math.nan))) == (-INF, INF)
     just_past = arb((2**60 - 1, 964))  # above the largest double, and below 2^1024
     assert (float_down(just_past), float_up(just_past)) == (MAX, INF)
     assert ends(Interval([arb((1, 2000)), arb((1, -2000))])) == [(MAX, INF), (0, 5e-324)]

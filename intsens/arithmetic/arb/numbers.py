@@ -60,7 +60,7 @@ def float_down(x: arb) -> float:
     double = float(x)  # one of the two beside x, or an infinity past them all
     while arb(double) > x:  # a comparison of exact numbers is exact
         double = math.nextafter(double, -math.inf)
-    return double
+    return double if double == double else -math.inf  # Arb can call a NaN exact
 
 
 def float_up(x: arb) -> float:
