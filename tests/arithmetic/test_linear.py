@@ -204,3 +204,22 @@ def test_slopes_that_underflow_in_many_variables_are_paid_for():
     start = Envelope(np.stack([slopes, 0 * slopes]), Interval(zero))
     planes = Planes((factor,), (factor,), zero, zero)
     assert_envelope_holds(Envelope.through_planes(planes, [start]), exact(slopes) * exact(factor))
+
+
+@each_precision
+def test_the_reach_holds_each_function_on_its_own_side(precision):
+    slopes = noise(0, 2, COUNT, 1, SIZE)
+    reach = Envelope(slopes, Interval(np.zeros((COUNT, SIZE)), precision=precision)).reach
+    centre, spread = exact(slopes[:, :, 0])
+    assert reach.contains(-abs(centre - spread)).all() and reach.contains(abs(centre + spread)).all()
+
+
+@each_precision
+def test_a_term_too_small_for_the_working_precision_is_paid_for(precision):
+    one, tiny = np.ones((COUNT, 1)), np.full((COUNT, 1), 2.0**-400)
+    rows, z = rows_of(z=tiny), Interval(one, precision=precision)
+    rows.constant = np.ones(COUNT)
+    assert np.all(rows.maximum("z", z) > 1)
+    rows = rows_of(y=tiny, z=one)
+    rows.through_sum("y", ["z"], [z])
+    assert_tight_upper_bound(rows, one, 1 + Fraction(2) ** -400)

@@ -2,11 +2,15 @@
 
 from fractions import Fraction
 from functools import partial
+from types import SimpleNamespace
 
 import numpy as np
 import pytest
 
 from intsens import Box, Interval, Network, function_indices
+from intsens.analyses.indices.cuts import Cuts
+from intsens.analyses.indices.searched import Subject, _roots
+from intsens.analyses.indices.slopes import LayerSlopes
 from intsens.analyses.indices.variables import Radii
 from intsens.arithmetic.twin import Twin
 from intsens.network import Hinge, Linear, Node, Parameter, Pattern, Sum
@@ -109,3 +113,43 @@ def test_a_series_past_a_kink_holds_wherever_it_is_said_to_start():
     first, one = np.arange(7.0), Interval(np.ones(7))
     total = _sum_past(one * 2.5, one, first, 6 - first, first - 1, (first + 5) / 2)
     assert total.contains(0.5 + 1.5 + 2.5).all() and total.is_point.tolist() == (first == 3).tolist()
+
+
+@pytest.mark.parametrize("hinge", [Hinge(), Hinge(left=1.0, right=0.0, kink=0.25), Hinge(left=-1.0)])
+def test_the_mean_and_the_farthest_move_hold_those_of_the_slices(hinge):
+    given = np.sort(np.random.default_rng(0).integers(-8, 9, (3, 2, 400)), axis=1).astype(object)
+    (w, x, rest), parts, kink = given * Fraction(1, 4), 5, Fraction(hinge.kink)
+    rest = np.array([rest[0]] * 2)
+
+    def neuron(weight):
+        products = (weight[:, None] * x).reshape(4, -1)
+        return np.array([products.min(axis=0), products.max(axis=0)]) + rest
+
+    def activated(z):
+        gaps = np.array([*z, np.clip(kink, *z)]) - kink
+        values = np.minimum(gaps, 0) * Fraction(hinge.left) + np.maximum(gaps, 0) * Fraction(hinge.right)
+        return np.array([values.min(axis=0), values.max(axis=0)])
+
+    points = np.array([w[0] + (w[1] - w[0]) * Fraction(n, parts) for n in range(parts + 1)])
+    moves = abs(np.array([activated(neuron(points[n : n + 2])) for n in range(parts)]) - activated(neuron(w)))
+    layer = SimpleNamespace(cuts=Cuts.of(["w"], parts, None, None), activation=hinge)
+    mean, farthest = LayerSlopes._mean_moves(layer, *(Twin(*Interval(ends)) for ends in (w, x, neuron(w))))
+    assert np.stack(mean).contains(moves.sum(axis=0) / Fraction(parts)).all()
+    assert np.all(moves.max(axis=0) <= np.stack(farthest).exact_bounds()[1])
+
+
+def test_the_ends_of_weights_given_as_text_are_enclosed_past_the_stored_bits():
+    lo = np.array([Fraction(k, 31) for k in range(-30, 31)])
+    hi, radius = lo + Fraction(1, 3), Fraction(1, 7)
+    net = chain(Linear(Parameter("W", [[f"[{a}, {b}]" for a, b in zip(lo, hi, strict=True)]])))
+    radii, slots = Radii(net, radius, 0), np.arange(len(lo))
+    sides, _ = radii.sides(800)
+    subject = Subject(SimpleNamespace(precision=800), radii.exact_sides(slots), slots)
+    lower, upper = _roots(Cuts.of(list(map(str, slots)), 1, None, None), subject, slots[:0])
+    for found, truth in [
+        (sides.lo, lo - radius),
+        (sides.hi, hi + radius),
+        (lower, lo - radius),
+        (upper, hi + radius),
+    ]:
+        assert found.contains(truth).all() and found.width.max() < 2.0**-508
