@@ -57,7 +57,7 @@ class Expander:
     op: Elementwise | Sum
 
     def expansion(self, p: Any, q: Any, p0: Any, q0: Any) -> Expansion:
-        p, q = p | p0, q | q0
+        p, q = p | p0, q | q0  # Lagrange's remainder needs all that lies between them
         match self.op:
             case Sum():
                 return Expansion((1.0, 1.0), (0.0, 0.0, 0.0), point(p0, p) + q0)

@@ -4,12 +4,15 @@ import numpy as np
 import pytest
 
 from intsens import Box, Interval, Network, Tolerance
+from intsens.arithmetic import Matrix
 from intsens.arithmetic.fusion.formula import fused
+from intsens.arithmetic.linear import AffineMap
 from intsens.arithmetic.linear.backward import support
 from intsens.network import Hinge, Sigmoid, Sum, Tanh
 from intsens.propagation import derived
 from intsens.propagation.elementwise import Activate, Increment, Product, Tangent
 from intsens.propagation.expansions import Expander
+from intsens.propagation.program import Builder
 from intsens.propagation.taylor import Taylor, suits
 from tests.networks import activate, holds, mp, number, points_in, random_box, random_network, truth
 
@@ -20,7 +23,7 @@ STEPS = [
     (Product(), lambda p, q: p * q),
     *(
         (Activate(f), lambda p, q, f=f: activate(f, p)[0])
-        for f in (*SMOOTH, Hinge(-1.0), Hinge(1.0, 0.0, 0.5))
+        for f in (*SMOOTH, Hinge(-1.0), Hinge(0.2), Hinge(1.0, 0.0, 0.5))
     ),
     *((Tangent(f), lambda p, q, f=f: activate(f, p)[1] * q) for f in SMOOTH),
     *((Increment(f), lambda p, q, f=f: activate(f, p + q)[0] - activate(f, p)[0]) for f in SMOOTH),
@@ -37,6 +40,8 @@ def test_series_and_tails_hold_the_taylor_coefficients(activation):
     z = np.linspace(-6, 6, 49) / activation.rate
     true = np.array([mp.taylor(lambda t: activate(activation, t)[0], at, 6, method="step") for at in z]).T
     series, tails = activation.series(Interval(z)), activation.tails(Interval.around(z, 0.1))
+    for enclosure, values in zip(activation.series(Interval(z, precision=128)), true[:6], strict=True):
+        assert holds(enclosure + Interval(-1e-60, 1e-60), values)
     for enclosure, values in zip([*series, *tails], [*true[:6], *true[5:]], strict=True):
         assert holds(enclosure + Interval(-1e-60, 1e-60), values)
     assert max(each.width.max() for each in series) < 1e-13
@@ -59,6 +64,32 @@ def test_an_expansion_holds_its_step(op, function, precision):
         assert holds(band, true - (a * u + b * w + aa * u * u + ab * u * w + bb * w * w))
     if not getattr(op, "has_kink", False):
         assert np.all(band.width <= 4 * reach.max(axis=(0, 1)) ** 3 * (1 + abs(anchors[1])) + 1e-12)
+
+
+@pytest.mark.parametrize(("op", "function"), STEPS, ids=[str(op) for op, _ in STEPS])
+def test_an_expansion_pays_for_its_float_choices(op, function):
+    """At 256 bits and at the ends of the first source, where a band has nothing to spare."""
+    rng = np.random.default_rng(0)
+    anchors = np.c_[rng.normal(size=(2, 32)), [0.0, 0.9], [0.0, 1.8]]
+    radius = np.r_[np.full(16, 1e-22), rng.uniform(1, 4, 16), 0.1, 0.1]
+    ends = np.stack([radius * np.r_[np.full(28, -1.0), np.full(4, 0.5), -1, -1], radius])  # some miss p₀
+    p, q = Interval(anchors, precision=256)
+    (a, _), (aa, _, _), band = expand(Expander(op), p + Interval(*ends), q, *anchors)
+    for u in numbers(ends):
+        true = np.array([*map(function, numbers(anchors[0]) + u, numbers(anchors[1]))])
+        assert holds(band, true - numbers(a) * u - numbers(aa) * u * u)
+
+
+def test_a_band_holds_a_leaky_unit_where_its_lower_line_is_exact():
+    lo, zero = -np.random.default_rng(0).uniform(1.1, 1.3, 40), np.zeros(40)
+    z = Interval(lo, 1.0, precision=128)
+    (a, _), _, band = expand(Expander(Activate(Hinge(0.01))), z, z, zero, zero)
+    assert holds(band, 0.01 - numbers(a))
+
+
+def test_a_kink_on_an_unbounded_side_has_an_unbounded_band():
+    z, zero = Interval([-np.inf], [np.inf]), np.zeros(1)
+    assert expand(Expander(Activate(Hinge(0.0, 1.0))), z, z, zero, zero).band.hi == np.inf
 
 
 def questions(net, other, box, precision):
@@ -98,6 +129,27 @@ def test_bounds_and_lines_hold_every_program(seed, precision):
             assert np.all(np.c_[-true, true].ravel() <= numbers(slopes) @ numbers(x) + numbers(constants))
         for bound, value in zip(taylor.bounds, program.sweep(points_in(box, 500)), strict=True):
             assert (bound + Interval(-1e-9, 1e-9)).contains(value).all()
+
+
+@pytest.mark.parametrize("precision", [53, 128])
+@pytest.mark.parametrize("doubt", [0.0, 0.1])
+def test_lines_hold_an_affine_map_for_each_of_its_weights(doubt, precision):
+    w, b = np.random.default_rng(0).normal(size=(2, 60))
+    net = Network.dense([Interval(w, w + doubt)[:, None]], [b * 100], [None])
+    _, slopes, constants, _ = lines_of(derived.outputs(net, precision), Box([-0.25], [0.75]))
+    for x in numbers([-0.25, 0.75]):
+        true = numbers(w) * x + numbers(b * 100)
+        assert np.all(np.c_[-true, true].ravel() <= numbers(slopes[:, 0]) * x + numbers(constants))
+
+
+@pytest.mark.parametrize("precision", [53, 128])
+def test_a_line_rounds_the_sum_of_polynomial_and_remainder_upward(precision):
+    (w, b), builder = np.random.default_rng(0).uniform(1, 2, (2, 40)) * [[64], [1]], Builder(1, precision)
+    last = AffineMap(Matrix(Interval(w[:, None], precision=precision)), Interval(b, precision=precision))
+    program = builder.finish(builder.add(last, builder.add(Product(), 0, 0)))
+    _, slopes, constants, _ = lines_of(program, Box([-1], [1]))
+    assert np.all(numbers(slopes[1::2, 0]) + numbers(constants[1::2]) >= numbers(w) + numbers(b))
+    assert constants[1::2] == pytest.approx(w + b, rel=1e-13)
 
 
 @pytest.mark.parametrize("kind", ["sigmoid", "tanh"])

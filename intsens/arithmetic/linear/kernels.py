@@ -111,7 +111,10 @@ def reach(slopes: np.ndarray) -> np.ndarray:
 
 @kernel
 def extents(coefficients: np.ndarray, variables: int) -> np.ndarray:
-    """For a `Quadratic`: bounds on Σ|gᵢ|, on Σ|gᵢ| + Σ|hᵢⱼ|, and below and above its terms of degree two."""
+    """For a `Quadratic`: bounds on Σ|gᵢ|, on Σ|gᵢ| + Σ|hᵢⱼ|, and below and above its terms of degree two.
+
+    No sum cancels, so the margin covers its rounding and the product's. A subnormal sum is exact.
+    """
     boxes, terms, size = coefficients.shape
     result, sums, factor = np.empty((4, boxes, size)), np.empty((4, size)), 1.0 + _margin(terms)
     for box in range(boxes):
