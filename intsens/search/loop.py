@@ -67,11 +67,13 @@ class BranchAndBound:
         """The bounds with room for another BLAS. They only rise, so no rounding here can be unsound.
 
         Probes see no rounding where a network is flat, so the witness and the gap to it ask for room too,
-        though never so much that a bound passes a level that it met.
+        though never so much that a bound passes a level that it met. Where units cancel, a small gap
+        tells of rounding that the values don't.
         """
         closed, attained = self.closed, self.witnesses.attained
         with np.errstate(all="ignore"):
-            unseen = np.minimum(2 * self.witnesses.blur, 2.0**-30 * np.abs(attained))
+            most = 2.0**-30 * np.abs(attained) + np.clip(2.0**-8 * (closed - attained), 0.0, 2.0**-44)
+            unseen = np.minimum(2 * self.witnesses.blur, most)
             unseen = np.nan_to_num(unseen + 2.0**-24 * (closed - attained), posinf=0.0)
             unseen = np.where(closed <= self.levels, np.fmin(unseen, self.levels - closed), unseen)
             return np.maximum(closed, closed + np.maximum(self.slack, unseen) + 2.0**-46 * np.abs(closed))

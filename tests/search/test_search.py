@@ -98,6 +98,16 @@ def test_claims_leave_room_for_another_blas_where_every_probe_is_flat():
     assert intsens.output_range(net, box, search=Replay(record=[lowered])).outer.hi > 0
 
 
+def test_claims_leave_room_for_another_blas_where_twin_units_cancel():
+    """The output is 0, so its bound is all rounding, and a share of its value is no room."""
+    net = intsens.Network.dense([[[0.3], [0.3]], [[0.7, -0.7]]], [[0.1, 0.1], [0.0]], "tanh")
+    box, search = Box([0.5], [0.5001]), Search(max_boxes=3, atol=0)
+    assert intsens.output_range(net, box, search=search).outer.mag < 1e-12
+    assert 2 in search.record[0].orders
+    lowered = replace(search.record[0], claims=search.record[0].claims * (1 - 1e-4))
+    assert intsens.output_range(net, box, search=Replay(record=[lowered])).outer.contains(0)
+
+
 def test_each_way_of_stopping_says_so_and_is_sound():
     inner, stopped = derivatives(max_boxes=300).inner, Search()
     stopped.interrupt.set()
