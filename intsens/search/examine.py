@@ -94,7 +94,7 @@ def _shrink(found: Examination, constants: np.ndarray, levels: np.ndarray) -> No
         gone |= (new_lo > new_hi).any(axis=1) | np.logical_or.reduceat(maxima <= level, firsts)
         lo, hi = np.where(gone[:, None], lo, new_lo), np.where(gone[:, None], hi, new_hi)
     if not problem.has_minima:
-        _follow_monotone(found, lo, hi)
+        _follow_monotone(found, lo, hi, gone)
     found.upper[box[gone], objective[gone]] = levels[box[gone], objective[gone]]
     box, lo, hi = box[~gone], lo[~gone], hi[~gone]
     boxes, starts = np.unique(box, return_index=True)
@@ -123,11 +123,12 @@ def _above_level(
     )
 
 
-def _follow_monotone(found: Examination, lo: np.ndarray, hi: np.ndarray) -> None:
+def _follow_monotone(found: Examination, lo: np.ndarray, hi: np.ndarray, gone: np.ndarray) -> None:
     """Where an objective is monotone in an input, keep only the face that it rises towards.
 
-    Moving a point to that face doesn't lower it, so it stays within what `_above_level` kept. The
-    gradient costs a sweep for each row, and is worth that only where a box has one objective left.
+    Moving a point to that face doesn't lower it, so it stays within what `_above_level` kept; if that left
+    out the face, no point is above the level. The gradient costs a sweep for each row, and is worth that
+    only where a box has one objective left.
     """
     problem = found.problem
     alone = np.flatnonzero(np.bincount(found.owner)[found.owner] == 1)
@@ -140,5 +141,6 @@ def _follow_monotone(found: Examination, lo: np.ndarray, hi: np.ndarray) -> None
     low, high = values[0].lo, values[0].hi
     rising = (gradient.lo >= 0) & (high < np.inf)
     falling = (gradient.hi <= 0) & (low > -np.inf) & ~rising
+    gone[alone] |= ((rising & (hi[alone] < high)) | (falling & (lo[alone] > low))).any(axis=1)
     lo[alone] = np.where(rising, high, np.where(falling, low, lo[alone]))
     hi[alone] = np.where(rising, high, np.where(falling, low, hi[alone]))

@@ -7,6 +7,7 @@ import pytest
 
 from intsens import Interval, Network
 from intsens.propagation import derived
+from intsens.propagation.relaxation import Relaxation
 from intsens.search import Problem
 from intsens.search.examine import _above_level, examine
 from tests.networks import random_network
@@ -57,3 +58,13 @@ def test_a_rising_objective_keeps_an_unbounded_side():
     problem = Problem(derived.outputs(net, 53), ends.lower, ends.upper, *map(np.array, ([0], [1.0], [0])))
     found = examine(problem, np.array(lo), np.array(hi), np.array([[np.inf]]), np.array([[0.5]]))
     assert (found.keep_lo.tolist(), found.keep_hi.tolist()) == (lo, hi)
+
+
+def test_a_box_closes_when_the_face_that_its_objective_rises_to_is_below_the_level(monkeypatch):
+    """A loose line that falls leaves only x < 0.25 above the level, while f(x) = x rises."""
+    lo, hi = np.array([[0.0]]), np.array([[1.0]])
+    monkeypatch.setattr(Relaxation, "lines", lambda *_: (np.array([[-4.0]]), np.array([5.0])))
+    monkeypatch.setattr(Problem, "row_ends", lambda *_: np.array([[9.0]]))
+    program = derived.outputs(Network.dense([[[1.0]]], [[0.0]]), 53)
+    problem = Problem(program, Interval(lo), Interval(hi), *map(np.array, ([0], [1.0], [0])))
+    assert examine(problem, lo, hi, np.array([[np.inf]]), np.array([[4.0]])).upper == 4
