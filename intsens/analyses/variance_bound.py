@@ -13,18 +13,19 @@ from intsens.arithmetic.linear import AffineMap
 from intsens.errors import InputError
 from intsens.network import Network, Sum
 from intsens.propagation import derived
-from intsens.propagation.arrays import broadcast_to, concatenate, either_sign, stack
+from intsens.propagation.arrays import batches, broadcast_to, concatenate, either_sign, stack
 from intsens.propagation.elementwise import Product
-from intsens.propagation.noise import Remainder, activations, expand
+from intsens.propagation.noise import Expansion, Remainder, activations, expand
 from intsens.propagation.pieces import pieces
 from intsens.propagation.program import Builder, Program
 from intsens.propagation.relaxation import MAX_VARIABLES, USUAL_DOUBT, relax
 from intsens.search import Goal, Magnitude, Problem, Search, SearchOptions, TwoSided
+from intsens.search.executors import Workers
 
 # Past the last multiple lies a mass below 10⁻²⁷⁰, which silences even a huge global slope.
 _MULTIPLES = np.array([0.5, 1, 1.5, 2, 2.5, 3, 3.5, 4, 4.5, 5, 6, 8, 12, 20, 36])
 _SEARCHED = np.array([2.0, 3.0, 4.0, 6.0])
-_MOST_PIECES = 256
+_MOST_PIECES, _PIECES_IN_TASK = 256, 64
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -62,7 +63,9 @@ def variance_bound(
     work = (program.products + 100 * sum(program.sizes)) * (net.n_inputs + len(_MULTIPLES) * net.n_outputs)
     most = min(2**27 // work, _MOST_PIECES)  # it bounds the memory, whatever a record asks for
     count = search.choose(lambda: np.array([min(most, search.max_boxes or most)]))
-    local = expand(program, pieces(box, np.minimum(count, most), precision), sigma, ladder.multiples)
+    grid = pieces(box, np.minimum(count, most), precision)
+    tasks = [(grid[part], sigma, ladder.multiples) for part in batches(len(grid), _PIECES_IN_TASK)]
+    local = Expansion.joined(Workers(search.executor, program).map(expand, tasks))
     anywhere = Interval.entire(net.n_inputs, precision=precision)
     values = jacobian = formula = Interval.entire(1, precision=precision)
     if np.count_nonzero((sigma.hi > 0) | (np.array(box.lower) != box.upper)) <= MAX_VARIABLES:

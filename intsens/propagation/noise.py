@@ -5,6 +5,7 @@ for every unit, and |ξᵢ| ≤ k for every input. These events are convex and n
 bounds that don't depend on x. Unlike a widened box, they charge a unit for ‖a‖₂ and not for ‖a‖₁.
 """
 
+from collections.abc import Sequence
 from functools import reduce
 from operator import add
 from typing import Any, NamedTuple
@@ -15,7 +16,7 @@ from intsens.arithmetic import Interval
 from intsens.arithmetic.arb.gaussian import peak_density
 from intsens.arithmetic.linear import AffineMap
 from intsens.network import Activation, Hinge
-from intsens.propagation.arrays import batches, broadcast_to, either_sign
+from intsens.propagation.arrays import batches, broadcast_to, concatenate, either_sign
 from intsens.propagation.elementwise import Activate
 from intsens.propagation.program import Program
 from intsens.propagation.relaxation import Relaxation
@@ -42,6 +43,18 @@ class Expansion(NamedTuple):
     change: Interval  # f(x + e) − f(x)
     jacobian: Interval  # at x + e
     remainder: Remainder
+
+    @staticmethod
+    def joined(parts: Sequence["Expansion"]) -> "Expansion":
+        """That of all the parts' boxes, in order."""
+        outputs, change, jacobian, remainders = zip(*parts, strict=True)
+        fields = (concatenate(field, axis=-2) for field in zip(*remainders, strict=True))
+        return Expansion(
+            concatenate(outputs),
+            concatenate(change, axis=1),
+            concatenate(jacobian, axis=1),
+            Remainder(*fields),
+        )
 
 
 def activations(program: Program) -> dict[int, tuple[Activation, int]]:
