@@ -6,7 +6,9 @@ import subprocess
 import sys
 from collections.abc import Iterator
 from contextlib import suppress
+from functools import partial
 from pathlib import Path
+from tempfile import TemporaryDirectory
 
 from benchmarks.measure import NETWORKS, Row, once, process
 
@@ -23,14 +25,19 @@ def read(name: str) -> list[dict[str, str]]:
     return list(csv.DictReader((NETWORKS / name).read_text().splitlines()))
 
 
-def marabou(model: Path, unsafe: Path) -> None:
+def python_with_marabou(folder: Path) -> Path:
+    """Marabou has no build for a Python past 3.11, so it gets an environment of its own."""
+    uv, python = [sys.executable, "-m", "uv", "--quiet"], folder / "bin" / "python"
+    subprocess.run([*uv, "venv", "--python", "3.11", folder], check=True)
+    packages = "maraboupy", "onnx", "onnxruntime"
+    subprocess.run([*uv, "pip", "install", "--compile-bytecode", "--python", python, *packages], check=True)
+    return python
+
+
+def marabou(python: Path, row: dict[str, str]) -> None:
+    command = [python, "-W", "ignore", "-c", MARABOU, FOLDER / row["network"], FOLDER / row["property"]]
     with suppress(subprocess.TimeoutExpired):
-        subprocess.run(
-            [sys.executable, "-W", "ignore", "-c", MARABOU, model, unsafe],
-            timeout=LIMIT,
-            check=True,
-            capture_output=True,
-        )
+        subprocess.run(command, timeout=LIMIT, check=True, capture_output=True)
 
 
 def rows() -> Iterator[Row]:
@@ -42,10 +49,8 @@ def rows() -> Iterator[Row]:
     for row in instances:
         files = FOLDER / row["network"], FOLDER / row["property"]
         output, time, _ = process("-m", "intsens", "verify", *files, "--time-limit", LIMIT, "--json")
-        right += (
-            json.loads(output)["status"]
-            == {"sat": "refuted", "unsat": "proved"}[expected[row["network"], row["property"]]]
-        )
+        verdict = {"sat": "refuted", "unsat": "proved"}[expected[row["network"], row["property"]]]
+        right += json.loads(output)["status"] == verdict
         times.append(time)
     recorded = sum(float(row["seconds"]) for row in instances)
     yield Row(
@@ -55,8 +60,7 @@ def rows() -> Iterator[Row]:
         recorded,
         f"{right} decided and right; slowest {max(times):.1f} s",
     )
-    peer = sum(
-        once(lambda row=row: marabou(FOLDER / row["network"], FOLDER / row["property"]))[1]
-        for row in instances[::10]
-    )
+    with TemporaryDirectory() as folder:
+        python = python_with_marabou(Path(folder))
+        peer = sum(once(partial(marabou, python, row))[1] for row in instances[::10])
     yield Row("every tenth", sum(times[::10]), "Marabou, 2 workers", peer, f"each stopped at {LIMIT} s")

@@ -9,13 +9,11 @@ from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
 from itertools import pairwise
 from pathlib import Path
-from typing import TypeVar
 
 import numpy as np
 
 from intsens import Network
 
-T = TypeVar("T")
 Calls = dict[str, Callable[[], object]]
 NETWORKS = Path(__file__).resolve().parents[2] / "shared" / "networks"
 # A child's peak memory starts from its parent's, so a small parent starts it. 1 and 3 are verdicts.
@@ -53,7 +51,7 @@ def seconds(work: Callable[[], object], *, spend: float = 0.3) -> float:
     return best
 
 
-def once(work: Callable[[], T]) -> tuple[T, float]:
+def once[T](work: Callable[[], T]) -> tuple[T, float]:
     """The result and the time of a single call."""
     start = time.perf_counter()
     return work(), time.perf_counter() - start

@@ -116,7 +116,7 @@ def test_error_bound_holds_every_error_and_its_witnesses_attain_the_rest(data):
     allowed = [data.draw(TOLERANCES) for _ in range(net.n_inputs)]
     found = intsens.error_bound(net, box, allowed, shares=False, **BUDGET)
     for x in draw_points(data, box, net, near=found.witness[:, 0]):
-        errors = Box(*zip(*map(Tolerance.errors, allowed, x), strict=True))
+        errors = Box(*zip(*map(Tolerance.errors, allowed, x, strict=True), strict=True))
         reading = [Fraction(v) + Fraction(e) for v, e in zip(x, data.draw(points(errors)), strict=True)]
         assert holds(found.value | 0.0, abs(truth(net, reading)[0] - truth(net, x)[0]))
     for output, (x, reading) in enumerate(found.witness):

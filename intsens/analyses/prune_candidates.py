@@ -27,7 +27,7 @@ class Plan(NamedTuple):
     def packed(self) -> np.ndarray:
         return np.concatenate([np.empty(0), *self.kept, *map(np.ravel, self.readers)])
 
-    def unpacked(self, numbers: np.ndarray) -> "Plan":
+    def unpacked(self, numbers: np.ndarray) -> Plan:
         """A plan of this one's shape, from any array."""
         sizes = [part.size for part in (*self.kept, *self.readers)]
         parts = np.split(np.resize(numbers, sum(sizes)), np.cumsum(sizes))

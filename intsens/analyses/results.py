@@ -27,7 +27,7 @@ def table(title: str, header: Sequence[str], rows: Iterable[Sequence[str]], coun
     """A title over aligned columns, with only the first few of `count` rows."""
     lines = [header, *islice(rows, _SHOWN_ROWS)]
     widths = [max(map(len, column)) for column in zip(*lines, strict=True)]
-    body = ["  " + "  ".join(map(str.ljust, line, widths)).rstrip() for line in lines]
+    body = ["  " + "  ".join(map(str.ljust, line, widths, strict=True)).rstrip() for line in lines]
     return "\n".join(
         [title, *body, *([f"  … and {count - _SHOWN_ROWS:,} more"] if count > _SHOWN_ROWS else [])]
     )

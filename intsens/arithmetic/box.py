@@ -1,7 +1,5 @@
 """`Box`: the exact region that a question is about."""
 
-from __future__ import annotations
-
 import math
 from collections import Counter
 from collections.abc import Iterable
@@ -101,7 +99,7 @@ class Box:
         lows, highs = map(_exact_vector, ends)
         if len(lows) != len(self):
             raise InputError(f"the box has {len(self)} coordinates, and the point has {len(lows)}")
-        return all(map(_side_contains, self.lower, self.upper, lows, highs))
+        return all(map(_side_contains, self.lower, self.upper, lows, highs, strict=True))
 
     def snap(self, points: Any, precision: int = 53) -> Interval:
         """Points (..., n) moved to the nearest doubles in the box.

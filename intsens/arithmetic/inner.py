@@ -1,7 +1,5 @@
 """`InnerInterval`: values that are proved to be reached, which round the other way."""
 
-from __future__ import annotations
-
 from collections.abc import Iterator
 from dataclasses import dataclass
 from typing import Any

@@ -1,7 +1,5 @@
 """`Interval`: an n-dimensional array of closed intervals of real numbers."""
 
-from __future__ import annotations
-
 import math
 from collections.abc import Callable, Iterator
 from typing import Any
@@ -21,7 +19,6 @@ from intsens.arithmetic.operators import (
     refusal,
     sibling,
     unary,
-    unrounded,
 )
 from intsens.errors import InputError
 
@@ -303,7 +300,7 @@ class Interval:
         return sibling("arrays.functions").power(self, exponent)
 
     def __rpow__(self, base: Any) -> Interval:
-        return sibling("arrays.functions").power(unrounded(base), self)
+        return sibling("arrays.functions").power(base, self)
 
     def __matmul__(self, other: Any) -> Interval:
         return sibling("arrays.products").matmul(self, other)

@@ -1,7 +1,5 @@
 """`Matrix`: a constant interval matrix, prepared once for many products."""
 
-from __future__ import annotations
-
 import math
 from functools import cached_property
 from typing import Any

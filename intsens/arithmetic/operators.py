@@ -1,8 +1,7 @@
 """How a method of `Interval` reaches the loop for its kind of endpoint."""
 
-from __future__ import annotations
+from __future__ import annotations  # so that `inspect.signature` needs none of the TYPE_CHECKING names
 
-import sys
 from collections.abc import Callable
 from decimal import Decimal
 from fractions import Fraction
@@ -101,17 +100,6 @@ def binary(name: str, doc: str = "", *, reflected: bool = False) -> Callable[[In
 
     method.__name__, method.__doc__ = name, doc
     return method
-
-
-def unrounded(base: Any) -> Any:
-    """The base that the user wrote, for a `__rpow__` to call.
-
-    Before Python 3.13, `Fraction.__pow__` doesn't decline an exponent of unknown type. It rounds itself to
-    a float and tries again, so the exact base is left only in its frame. Nothing else tells that float from
-    one that the user wrote: without this, `Fraction(1, 3) ** x` would miss the truth.
-    """
-    caller, code = sys._getframe(1).f_back, Fraction.__pow__.__code__
-    return caller.f_locals[code.co_varnames[0]] if caller and caller.f_code is code else base
 
 
 def refusal(message: str) -> Callable[..., Any]:

@@ -6,11 +6,10 @@ from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import ExitStack, contextmanager
 from functools import cache
-from typing import Any, TypeVar
+from typing import Any
 
 from threadpoolctl import ThreadpoolController
 
-T = TypeVar("T")
 _NAME = "intsens"
 _lock, _limit, _holders = threading.Lock(), ExitStack(), 0
 
@@ -23,8 +22,7 @@ def _blas() -> ThreadpoolController:
 @cache
 def _pool(pid: int) -> ThreadPoolExecutor:
     """One pool for each process, since threads don't survive a fork."""
-    cores = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
-    return ThreadPoolExecutor(min(cores, 8), thread_name_prefix=_NAME)
+    return ThreadPoolExecutor(min(os.process_cpu_count() or 1, 8), thread_name_prefix=_NAME)
 
 
 @contextmanager
@@ -47,7 +45,7 @@ def single_blas_thread() -> Iterator[None]:
                 _limit.close()
 
 
-def on_threads(work: Callable[[Any], T], tasks: Sequence[Any]) -> list[T]:
+def on_threads[T](work: Callable[[Any], T], tasks: Sequence[Any]) -> list[T]:
     """`work` on each task, in order. A task's own tasks run in its thread, or it would wait forever."""
     if len(tasks) < 2 or threading.current_thread().name.startswith(_NAME):
         return [work(task) for task in tasks]
@@ -55,6 +53,6 @@ def on_threads(work: Callable[[Any], T], tasks: Sequence[Any]) -> list[T]:
         return list(_pool(os.getpid()).map(work, tasks))
 
 
-def in_parallel(work: Callable[[slice], T], count: int, size: int) -> list[T]:
+def in_parallel[T](work: Callable[[slice], T], count: int, size: int) -> list[T]:
     """`work` on each run of `size` items out of `count`, in order."""
     return on_threads(work, [slice(start, start + size) for start in range(0, max(count, 1), size)])

@@ -4,8 +4,6 @@ An `Interval` result bounds its exact counterpart from outside only. A width or 
 known from both sides, as in a ratio of widths, needs each end enclosed on its own.
 """
 
-from __future__ import annotations
-
 from collections.abc import Callable
 from dataclasses import dataclass
 from functools import cached_property, reduce

@@ -54,7 +54,7 @@ def cli() -> None:
 @_folder(default="intsens-demo", show_default=True)
 @json_option
 @searching
-def demo(out: Path, as_json: bool, search: "Search") -> int:
+def demo(out: Path, as_json: bool, search: Search) -> int:
     """Reproduce both papers, and report on a small controller."""
     from intsens.reports.demo import run_demo
 
@@ -137,7 +137,7 @@ def check(
     if not arb:
         announce_compiling()
     elif not scheduler:
-        workers = workers or os.cpu_count()  # Arb holds the GIL, so threads wouldn't help
+        workers = workers or os.process_cpu_count()  # Arb holds the GIL, so threads wouldn't help
     try:
         with executor_for(workers, scheduler) as executor:
             found = check_certificate(certificate, *models, arb=arb, executor=executor)
@@ -176,7 +176,7 @@ def check(
 @json_option
 @searching
 def indices(
-    model: Path, at: Path, radius: str, parts: int, extension: Any, out: Path, as_json: bool, search: "Search"
+    model: Path, at: Path, radius: str, parts: int, extension: Any, out: Path, as_json: bool, search: Search
 ) -> int:
     """Enclose the sensitivity index of every weight and bias.
 
@@ -212,7 +212,7 @@ def indices(
 @json_option
 @searching
 def prune(
-    model: Path, inputs: Path, max_error: Sequence[str], out: Path, as_json: bool, search: "Search"
+    model: Path, inputs: Path, max_error: Sequence[str], out: Path, as_json: bool, search: Search
 ) -> int:
     """Remove units, with a proved bound on what that changes.
 
@@ -244,7 +244,7 @@ def compare(
     limit: Sequence[str],
     out: Path | None,
     as_json: bool,
-    search: "Search",
+    search: Search,
 ) -> int:
     """Bound how far two networks differ over a box."""
     from intsens.formats.models.identity import Model
@@ -270,7 +270,7 @@ def compare(
 @json_option
 @searching
 def verify(
-    model: Path, property: Path, vnncomp: bool, out: Path | None, as_json: bool, search: "Search"
+    model: Path, property: Path, vnncomp: bool, out: Path | None, as_json: bool, search: Search
 ) -> int:
     """Prove or refute a VNN-LIB property."""
     from intsens.formats.models.identity import Model
@@ -286,11 +286,11 @@ def verify(
 
 
 def _answer(
-    found: "Certificate",
+    found: Certificate,
     as_json: bool,
     out: Path | None,
     sources: Sequence[Path],
-    others: "Mapping[str, Content] | None" = None,
+    others: Mapping[str, Content] | None = None,
     vnncomp: bool = False,
 ) -> int:
     """Write the certificate and any other files together, and print the answer."""

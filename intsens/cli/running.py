@@ -69,7 +69,7 @@ def searching(command: Command) -> Command:
 
 
 @contextmanager
-def executor_for(workers: int | None, scheduler: str | None) -> Iterator["Executor | None"]:
+def executor_for(workers: int | None, scheduler: str | None) -> Iterator[Executor | None]:
     """Local processes, a Dask cluster, or None for this process's threads."""
     if workers and scheduler:
         raise InputError("give --workers or --scheduler, not both")
@@ -100,7 +100,7 @@ def executor_for(workers: int | None, scheduler: str | None) -> Iterator["Execut
 
 
 @contextmanager
-def _interruptible(search: "Search") -> Iterator["Search"]:
+def _interruptible(search: Search) -> Iterator[Search]:
     def interrupt(*_: object) -> None:
         signal.signal(signal.SIGINT, signal.default_int_handler)
         search.interrupt.set()

@@ -6,14 +6,12 @@ import stat
 from collections.abc import Iterable, Iterator, Mapping
 from contextlib import contextmanager, suppress
 from pathlib import Path
-from typing import TypeVar
 from uuid import uuid4
 
 from intsens.errors import InputError, LimitError, one_line
 from intsens.formats.limits import MAX_FILE_BYTES
 
 PathLike = str | os.PathLike[str]
-_Path = TypeVar("_Path", bound=PathLike)
 Content = bytes | Iterable[bytes]  # of a file: all of it, or its pieces in order
 _LONGEST_MESSAGE = 1000
 
@@ -43,13 +41,13 @@ def read_bytes(path: PathLike, limit: int = MAX_FILE_BYTES) -> bytes:
         raise InputError(f"{path}: can't read the file: {error.strerror}") from None
 
 
-def write_atomically(contents: Mapping[_Path, Content], inputs: Iterable[PathLike] = ()) -> None:
+def write_atomically[P: PathLike](contents: Mapping[P, Content], inputs: Iterable[PathLike] = ()) -> None:
     """Write every file as a draft beside its place, and only then put them all in place.
 
     Missing folders are made. A path that is one of `inputs`, by any name, is refused.
     """
     sources = [source for source in inputs if os.path.exists(source)]
-    drafts: dict[_Path, Path] = {}
+    drafts: dict[P, Path] = {}
     try:
         for path in contents:
             if os.path.exists(path) and not os.path.isfile(path):

@@ -10,10 +10,11 @@ from intsens.propagation.program import Program, Step
 
 def aligned(first: Program, second: Program) -> tuple[Program, Program] | None:
     """Programs for the same two functions whose steps correspond, or None. The narrower gains idle units."""
-    if len(first.steps) != len(second.steps) or not all(map(_same_kind, first.steps, second.steps)):
+    steps = first.steps, second.steps
+    if len(first.steps) != len(second.steps) or not all(map(_same_kind, *steps, strict=True)):
         return None
     if first.sizes == second.sizes:
-        return (first, second) if all(map(_same_pattern, first.steps, second.steps)) else None
+        return (first, second) if all(map(_same_pattern, *steps, strict=True)) else None
     if not (_is_dense_chain(first) and _is_dense_chain(second)):
         return None
     if np.all(np.less_equal(second.sizes, first.sizes)):

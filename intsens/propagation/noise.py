@@ -45,7 +45,7 @@ class Expansion(NamedTuple):
     remainder: Remainder
 
     @staticmethod
-    def joined(parts: Sequence["Expansion"]) -> "Expansion":
+    def joined(parts: Sequence[Expansion]) -> Expansion:
         """That of all the parts' boxes, in order."""
         outputs, change, jacobian, remainders = zip(*parts, strict=True)
         fields = (concatenate(field, axis=-2) for field in zip(*remainders, strict=True))
@@ -102,7 +102,7 @@ def expand(program: Program, boxes: Interval, sigma: Interval, multiples: np.nda
     for value, remainder in remainders.items():
         weights = [adjoints[value]] * 3 + [abs(adjoints[value])]
         parts = ((w * part[..., None, :]).sum(axis=-1) for w, part in zip(weights, remainder, strict=True))
-        total = list(map(add, total, parts))
+        total = list(map(add, total, parts, strict=True))
     jacobian = _adjoints(program, moved_slopes, changes[0].shape[:2])[0]
     return Expansion(at_x[-1], changes[-1], jacobian, Remainder(*total))
 

@@ -1,5 +1,7 @@
 """Plots of sensitivity indices. Each returns a Matplotlib Figure, and none touches pyplot's state."""
 
+from __future__ import annotations  # so that `inspect.signature` needs none of the TYPE_CHECKING names
+
 import math
 from collections.abc import Sequence
 from typing import TYPE_CHECKING, Any
@@ -17,7 +19,7 @@ _MOST_PANELS = 64
 _PLAIN: dict[str, Any] = {"parse_math": False}  # a name is text, whatever dollar signs it has
 
 
-def _panels(count: int, columns: int, size: tuple[float, float], **shared: Any) -> tuple["Figure", list[Any]]:
+def _panels(count: int, columns: int, size: tuple[float, float], **shared: Any) -> tuple[Figure, list[Any]]:
     from matplotlib.figure import Figure
 
     if count > _MOST_PANELS:
@@ -55,7 +57,7 @@ def _caption(indices: Indices) -> str:
 
 def curves(
     indices: Indices, t: Any = None, *, output: int = 0, names: Sequence[str] | None = None, top: int = 16
-) -> "Figure":
+) -> Figure:
     """Each index over a sweep of points, as in Figure 1 of Ochnio and de Angelis. The band is the enclosure.
 
     By default t is the one input that changes along the sweep, or else the point's number.
@@ -91,7 +93,7 @@ def bars(
     point: int | None = None,
     names: Sequence[str] | None = None,
     top: int = 20,
-) -> "Figure":
+) -> Figure:
     """The largest indices. A dark bar is proved, and the whisker after it spans the enclosure."""
     place = indices.place(output, point)
     lo, hi = indices.values.lo[place], indices.values.hi[place]
@@ -115,7 +117,7 @@ def bars(
 
 def heat_maps(
     indices: Indices, *, output: int = 0, point: int | None = None, names: Sequence[str] | None = None
-) -> "Figure":
+) -> Figure:
     """The middle of each parameter's enclosure, with a panel for each tensor, on one logarithmic scale."""
     from matplotlib.colors import LogNorm
 
@@ -144,7 +146,7 @@ def pinching_curves(
     point: int | None = None,
     names: Sequence[str] | None = None,
     top: int = 16,
-) -> "Figure":
+) -> Figure:
     """The output's width over each slice, under its whole width. The index is the share between the two."""
     if indices.pinching is None:
         raise InputError("these indices have no pinching curves; compute them with pinching=True")

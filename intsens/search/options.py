@@ -26,7 +26,7 @@ class SearchOptions(TypedDict, total=False):
     time_limit: float | None
     executor: Executor | None
     progress: bool | Callable[[Progress], object] | None
-    search: "Search"
+    search: Search
 
 
 @dataclass(frozen=True, eq=False)
@@ -61,7 +61,7 @@ class Search:
             object.__setattr__(self, "deadline", min(self.deadline, time.monotonic() + self.time_limit))
 
     @classmethod
-    def of(cls, **options: Unpack[SearchOptions]) -> "Search":
+    def of(cls, **options: Unpack[SearchOptions]) -> Search:
         base = options.pop("search", None)
         return cls(**options) if base is None else base.but(**options)  # type: ignore[misc]
 

@@ -18,7 +18,7 @@ class Candidates(NamedTuple):
     points: np.ndarray
     values: np.ndarray
 
-    def take(self, index: np.ndarray) -> "Candidates":
+    def take(self, index: np.ndarray) -> Candidates:
         return Candidates(*(field[index] for field in self))
 
 

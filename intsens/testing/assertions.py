@@ -61,7 +61,8 @@ def assert_conforms(
         # A side with no number of the type, such as a fixed 0.1, reaches the runtime as the nearest one.
         box = Box.of(where)
         middle = kind.nearest(box.outer().mid).tolist()
-        box = Box(list(map(min, box.lower, middle)), list(map(max, box.upper, middle)), box.names)
+        lower, upper = map(min, box.lower, middle, strict=True), map(max, box.upper, middle, strict=True)
+        box = Box(list(lower), list(upper), box.names)
         x = Sampler(box, net, dtype).sample(count, seed)
     else:
         given = net.checked_input(where).reshape(-1, net.n_inputs)

@@ -20,7 +20,7 @@ class Failure(AssertionError):
     """An assertion of `intsens.testing` didn't hold."""
 
     @classmethod
-    def of(cls, headline: str, facts: Mapping[str, str], line: str) -> "Failure":
+    def of(cls, headline: str, facts: Mapping[str, str], line: str) -> Failure:
         rows = [f"  {name + ':':<11}{fact}" for name, fact in facts.items()]
         return cls("\n".join([headline, *rows, _PASTE + line]))
 

@@ -1,5 +1,7 @@
 """pytest's entry point: the `intsens_baseline` fixture. It imports the rest only when a test asks."""
 
+from __future__ import annotations  # so that `inspect.signature` needs none of the TYPE_CHECKING names
+
 from collections import Counter
 from typing import TYPE_CHECKING
 
@@ -20,7 +22,7 @@ def pytest_addoption(parser: pytest.Parser) -> None:
 
 
 @pytest.fixture
-def intsens_baseline(request: pytest.FixtureRequest) -> "Baseline":
+def intsens_baseline(request: pytest.FixtureRequest) -> Baseline:
     """Proves that a network's error or derivatives are no worse than this test's recorded bounds."""
     from intsens.testing.baselines import Baseline
 
@@ -35,7 +37,7 @@ def intsens_baseline(request: pytest.FixtureRequest) -> "Baseline":
     )
 
 
-def pytest_terminal_summary(terminalreporter: "pytest.TerminalReporter") -> None:
+def pytest_terminal_summary(terminalreporter: pytest.TerminalReporter) -> None:
     verdicts = Counter(
         verdict
         for reports in terminalreporter.stats.values()

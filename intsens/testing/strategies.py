@@ -150,7 +150,7 @@ def points(
         # Each of these is one draw, so the first sort with no digits is the simplest point there is.
         sorts = [_GENERATORS.map(maker) for maker in makers + [methodcaller("choice", g) for g in groups]]
         if size <= _MOST_GROUPS:
-            sides = map(st.floats, sampler.low.tolist(), sampler.high.tolist())
+            sides = map(st.floats, sampler.low.tolist(), sampler.high.tolist(), strict=True)
             sorts.append(st.tuples(*sides).map(np.array))
         return _fitted(sampler, sorts)
 

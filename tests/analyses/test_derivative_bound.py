@@ -43,7 +43,9 @@ def test_formula_13(seed, precision):
 def test_deep_networks_and_interval_weights(activation, radius, precision):
     weights, biases = random_layers(4, [3, 5, 4, 4, 2])
     lows, highs = [w - radius for w in weights], [w + radius for w in weights]
-    net = Network.dense(list(map(Interval, lows, highs)) if radius else weights, biases, activation)
+    net = Network.dense(
+        list(map(Interval, lows, highs, strict=True)) if radius else weights, biases, activation
+    )
     bound = derivative_bound(net, precision=precision)
     check(bound, exact_bound(lows, highs, STEEPEST[activation]), precision, slack=0)
     for x in np.random.default_rng(5).normal(size=(3, 3)):

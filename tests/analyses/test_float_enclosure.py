@@ -155,7 +155,7 @@ def test_onnxruntime_is_enclosed_on_every_shared_network(shared):
             net = intsens.load(path)
             x = np.random.default_rng(0).random((3, net.n_inputs), dtype=np.float32)
             y = onnx_outputs(path, x)
-        except (intsens.UnsupportedError, onnxruntime.capi.onnxruntime_pybind11_state.Fail):
+        except intsens.UnsupportedError, onnxruntime.capi.onnxruntime_pybind11_state.Fail:
             continue
         enclosure, checked = float_enclosure(net, x, "float32"), checked + 1
         assert enclosure.contains(y).all() and enclosure.is_bounded.all(), path.name

@@ -124,7 +124,7 @@ def near_right_angles(exponent):
 )
 def test_the_radius_covers_the_reduction_next_to_a_zero(core, exponents):
     for x in (x for exponent in exponents for x in near_right_angles(exponent)):
-        assert all(map(holds, getattr(cores, core)(x), arb(x).sin_cos())), x
+        assert all(map(holds, getattr(cores, core)(x)[:2], arb(x).sin_cos(), strict=True)), x
 
 
 def assert_as_on_arb(name, *operands, order=()):

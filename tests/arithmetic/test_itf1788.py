@@ -103,7 +103,7 @@ def run(name, arguments):
 
 def passes(statement):
     results, signals = run(statement.name, statement.arguments)
-    right = len(results) == len(statement.results) and all(map(same, results, statement.results))
+    right = len(results) == len(statement.results) and all(map(same, results, statement.results, strict=True))
     return right and signals == [statement.signal] * bool(statement.signal)
 
 

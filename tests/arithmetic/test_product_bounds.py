@@ -122,7 +122,9 @@ def test_products_hold_under_the_worst_blas(operands, sparse, terms, count, monk
     w, x = (Interval(lo * scale, hi * scale) for (lo, hi), scale in zip(operands, scales, strict=True))
     kept = np.nonzero(scales[0])
     prepared = Matrix.sparse(w[kept], *kept, w.shape) if sparse else Matrix(w)
-    truth = [oracle.total(map(oracle.multiply, ends(row), ends(vector))) for vector in x for row in w]
+    truth = [
+        oracle.total(map(oracle.multiply, ends(row), ends(vector), strict=True)) for vector in x for row in w
+    ]
     for side in (-1, 1):
         monkeypatch.setattr(SparseFactor if sparse else DenseFactor, "_multiply", worst_blas(side))
         for (lo, hi), (low, high) in zip(ends(prepared.apply(x)), truth, strict=True):

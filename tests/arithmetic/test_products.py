@@ -47,7 +47,7 @@ def check(got, x, y, *, tight=True):
     assert got.shape == (len(rows), len(columns))
     for row in rows:
         for column in columns:
-            terms = list(map(oracle.multiply, row, column))
+            terms = list(map(oracle.multiply, row, column, strict=True))
             (low, high), (lo, hi) = oracle.total(terms), next(results)
             assert lo <= low and high <= hi and (low > high) == ((lo, hi) == EMPTY)
             if tight:

@@ -85,7 +85,9 @@ def test_cancel_minus_is_tightest(precision):
             return -INF, INF
         return oracle.outward((x[0] - y[0], x[1] - y[1]), precision)
 
-    assert oracle.ends(ieee1788.cancel_minus(x, y)) == list(map(exact, oracle.ends(x), oracle.ends(y)))
+    assert oracle.ends(ieee1788.cancel_minus(x, y)) == list(
+        map(exact, oracle.ends(x), oracle.ends(y), strict=True)
+    )
 
 
 ORACLES = {

@@ -28,8 +28,8 @@ def values_and_slopes(activation, z):
 def assert_step_holds(step, sources, members, value):
     below, above, floor, ceiling = step.planes(*sources)
     assert holds(step(*sources), value)
-    assert holds(Interval(floor, np.inf), value - sum(map(np.multiply, members, below)))
-    assert holds(Interval(-np.inf, ceiling), value - sum(map(np.multiply, members, above)))
+    assert holds(Interval(floor, np.inf), value - sum(map(np.multiply, members, below, strict=True)))
+    assert holds(Interval(-np.inf, ceiling), value - sum(map(np.multiply, members, above, strict=True)))
     gap = ceiling - floor + sum(z * (a - b) for z, a, b in zip(members, above, below, strict=True))
     assert np.all(gap[::6] < 1e-10)  # these operands are points
 
@@ -37,7 +37,7 @@ def assert_step_holds(step, sources, members, value):
 def test_products():
     (zs, z), (vs, v) = operands(0), operands(1)
     assert_step_holds(Product(), (zs, vs), (z, v), z * v)
-    assert all(map(holds, Product().partials(zs, vs), (v, z)))
+    assert all(map(holds, Product().partials(zs, vs), (v, z), strict=True))
 
 
 @np.errstate(all="ignore")
@@ -68,7 +68,7 @@ def test_increments(activation, scale):
     (before, slope_before), (after, slope_after) = (values_and_slopes(activation, at) for at in (z, y))
     step = Increment(activation)
     assert_step_holds(step, sources, (z, y, d * scale), after - before)
-    assert all(map(holds, step.partials(*sources), (slope_after - slope_before, 0, slope_after)))
+    assert all(map(holds, step.partials(*sources), (slope_after - slope_before, 0, slope_after), strict=True))
 
 
 @pytest.mark.parametrize("seed", range(8))

@@ -76,7 +76,7 @@ def test_an_expansion_pays_for_its_float_choices(op, function):
     p, q = Interval(anchors, precision=256)
     (a, _), (aa, _, _), band = expand(Expander(op), p + Interval(*ends), q, *anchors)
     for u in numbers(ends):
-        true = np.array([*map(function, numbers(anchors[0]) + u, numbers(anchors[1]))])
+        true = np.array([*map(function, numbers(anchors[0]) + u, numbers(anchors[1]), strict=True)])
         assert holds(band, true - numbers(a) * u - numbers(aa) * u * u)
 
 

@@ -42,7 +42,7 @@ class Estimate(NamedTuple):
         """Formula (1), from the width over each slice and the whole width."""
         return cls(1 - share(widths.mean(-1), width[..., None]), width, widths if keep else None)
 
-    def narrowed(self, points: np.ndarray, chosen: np.ndarray, other: "Estimate") -> "Estimate":
+    def narrowed(self, points: np.ndarray, chosen: np.ndarray, other: Estimate) -> Estimate:
         """Intersected with another estimate of the chosen cuts at some of the points."""
         place = np.ix_(points, np.arange(self.width.shape[1]), chosen)
         places = place, points, place

@@ -163,7 +163,7 @@ def _reduced(blocks: Iterator[tuple[Estimate, Interval]], how: str) -> tuple[Est
         counted = (estimate.width.hi > 0)[..., None]
         values = where(is_positive(estimate.width)[..., None], estimate.values, Interval(0, counted * 1.0))
         parts = [over(field, 0, keepdims=True) for field in (values, estimate.width, natural)]
-        totals = list(map(combine, totals, parts)) if totals else parts
+        totals = list(map(combine, totals, parts, strict=True)) if totals else parts
         count, points = count + counted.sum(axis=0), points + len(counted)
     values, width, natural = totals
     if how == "mean":

@@ -4,7 +4,7 @@ from collections.abc import Callable, Sequence
 from typing import Any
 
 import numpy as np
-from llvmlite import binding, ir
+from llvmlite import ir
 from numba import types
 from numba.core import cgutils
 from numba.extending import intrinsic
@@ -115,7 +115,7 @@ def _tune_lookups(context: Any, function: Any) -> None:
     Left alone, it either uses the slow gather instructions or keeps all that feeds an index scalar.
     """
     triple, _, features = context.codegen().magic_tuple()
-    if triple.startswith("x86_64") and binding.llvm_version_info >= (18,):
+    if triple.startswith("x86_64"):
         tuned = ",".join(filter(None, (features, "+fast-gather", "+prefer-no-gather")))
         set.add(function.attributes, f'"target-features"="{tuned}"')  # llvmlite has no name for this one
         function.attributes.add("noinline")

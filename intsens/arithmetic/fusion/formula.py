@@ -7,7 +7,7 @@ endpoints the formula runs as written.
 
 from collections.abc import Callable
 from functools import lru_cache, wraps
-from typing import Any, TypeVar, cast
+from typing import Any, cast
 
 import numpy as np
 
@@ -15,11 +15,10 @@ from intsens.arithmetic.environment import check_environment
 from intsens.arithmetic.fusion.symbols import Number, Span, Symbol, Tape
 from intsens.arithmetic.interval import Interval
 
-Formula = TypeVar("Formula", bound=Callable[..., Any])
 _UNUSED = np.empty(0)
 
 
-def fused(formula: Formula) -> Formula:
+def fused[Formula: Callable[..., Any]](formula: Formula) -> Formula:
     """Decorate a formula whose arguments are non-empty intervals, float arrays or hashable constants.
 
     It returns an interval, an array, or tuples of them. Arrays inside it are choices, not bounds.

@@ -22,14 +22,14 @@ class Tape:
         self.numbers: dict[tuple[Any, ...], Number] = {}
         self.captured: list[np.ndarray] = []
 
-    def emit(self, op: str, *sources: Any) -> "Number":
+    def emit(self, op: str, *sources: Any) -> Number:
         key = (op, *(self.number(source).index for source in sources))
         return self.record(key)
 
-    def record(self, key: tuple[Any, ...]) -> "Number":
+    def record(self, key: tuple[Any, ...]) -> Number:
         return self.numbers.setdefault(key, Number(self, len(self.numbers), key))
 
-    def number(self, value: Any) -> "Number":
+    def number(self, value: Any) -> Number:
         if isinstance(value, Number):
             return value
         if np.ndim(value) == 0:
@@ -41,7 +41,7 @@ class Tape:
         self.captured.append(array)
         return self.record(("captured", len(self.captured) - 1))
 
-    def span(self, value: Any) -> "Span":
+    def span(self, value: Any) -> Span:
         if isinstance(value, Span):
             return value
         if isinstance(value, Number | float):
@@ -97,35 +97,35 @@ class Number(Symbol):
     index: int
     key: tuple[Any, ...]
 
-    def __truediv__(self, other: Any) -> "Number":
+    def __truediv__(self, other: Any) -> Number:
         return self.tape.emit("divide", self, other)
 
-    def __abs__(self) -> "Number":
+    def __abs__(self) -> Number:
         return self.tape.emit("maximum", self, -self)
 
-    def __lt__(self, other: Any) -> "Number":
+    def __lt__(self, other: Any) -> Number:
         return self.tape.emit("less", self, other)
 
-    def __le__(self, other: Any) -> "Number":
+    def __le__(self, other: Any) -> Number:
         return self.tape.emit("less_equal", self, other)
 
-    def __gt__(self, other: Any) -> "Number":
+    def __gt__(self, other: Any) -> Number:
         return self.tape.emit("less", other, self)
 
-    def __ge__(self, other: Any) -> "Number":
+    def __ge__(self, other: Any) -> Number:
         return self.tape.emit("less_equal", other, self)
 
-    def __and__(self, other: Any) -> "Number":
+    def __and__(self, other: Any) -> Number:
         return self.tape.emit("minimum", self, other)
 
-    def __or__(self, other: Any) -> "Number":
+    def __or__(self, other: Any) -> Number:
         return self.tape.emit("maximum", self, other)
 
-    def __invert__(self) -> "Number":
+    def __invert__(self) -> Number:
         return self.tape.emit("subtract", 1.0, self)
 
 
-def _lifted(operation: Callable[["Span", "Span"], Any]) -> Callable[["Span", Any], Any]:
+def _lifted(operation: Callable[[Span, Span], Any]) -> Callable[[Span, Any], Any]:
     return lambda self, other: operation(self, self.tape.span(other))
 
 
@@ -143,18 +143,18 @@ class Span(Symbol):
     def _is(self, constant: float) -> bool:
         return self.lo is self.hi and self.lo.key == ("constant", constant)
 
-    def _rounded(self, op: str, down: tuple[Number, ...], up: tuple[Number, ...]) -> "Span":
+    def _rounded(self, op: str, down: tuple[Number, ...], up: tuple[Number, ...]) -> Span:
         return Span(self.tape.emit(f"{op}_down", *down), self.tape.emit(f"{op}_up", *up))
 
-    def add(self, other: "Span") -> "Span":
+    def add(self, other: Span) -> Span:
         if self._is(0) or other._is(0):
             return other if self._is(0) else self
         return self._rounded("add", (self.lo, other.lo), (self.hi, other.hi))
 
-    def subtract(self, other: "Span") -> "Span":
+    def subtract(self, other: Span) -> Span:
         return self if other._is(0) else self._rounded("subtract", (self.lo, other.hi), (self.hi, other.lo))
 
-    def multiply(self, other: "Span") -> "Span":
+    def multiply(self, other: Span) -> Span:
         for x, y in ((self, other), (other, self)):
             if x._is(0) or y._is(1):
                 return x
@@ -164,26 +164,26 @@ class Span(Symbol):
         ends = (self.lo, self.hi, other.lo, other.hi)
         return self._rounded("product", ends, ends)
 
-    def negative(self) -> "Span":
+    def negative(self) -> Span:
         return Span(-self.hi, -self.lo)
 
-    def minimum(self, other: "Span") -> "Span":
+    def minimum(self, other: Span) -> Span:
         return Span(self.lo & other.lo, self.hi & other.hi)
 
-    def maximum(self, other: "Span") -> "Span":
+    def maximum(self, other: Span) -> Span:
         return Span(self.lo | other.lo, self.hi | other.hi)
 
-    def where(self, x: "Span", y: "Span") -> "Span":
+    def where(self, x: Span, y: Span) -> Span:
         emit, condition = self.tape.emit, self.lo
         return Span(emit("where", condition, x.lo, y.lo), emit("where", condition, x.hi, y.hi))
 
-    def sigmoid(self) -> "Span":
+    def sigmoid(self) -> Span:
         return self._rounded("sigmoid", (self.lo,), (self.hi,))
 
-    def tanh(self) -> "Span":
+    def tanh(self) -> Span:
         return self._rounded("tanh", (self.lo,), (self.hi,))
 
-    def __abs__(self) -> "Span":
+    def __abs__(self) -> Span:
         return Span(self.lo | -self.hi | 0.0, self.hi | -self.lo)
 
     __or__ = _lifted(lambda x, y: Span(x.lo & y.lo, x.hi | y.hi))
@@ -192,9 +192,9 @@ class Span(Symbol):
     strictly_precedes = _lifted(lambda x, y: x.hi < y.lo)
 
     @property
-    def lower(self) -> "Span":
+    def lower(self) -> Span:
         return Span(self.lo, self.lo | -_LARGEST)
 
     @property
-    def upper(self) -> "Span":
+    def upper(self) -> Span:
         return Span(self.hi & _LARGEST, self.hi)

@@ -51,14 +51,14 @@ class Envelope:
     def range(self) -> Interval:
         return self.rest + self.reach
 
-    def through_map(self, step: AffineMap) -> "Envelope":
+    def through_map(self, step: AffineMap) -> Envelope:
         """A negative weight swaps the two functions, so spread meets |weights|."""
         # `charge` holds the offset, and pays for uncertain entries and for rounding in the slopes.
         rest = step.middle.apply(self.rest) + step.charge(self.range)
         factors = step.middle.mid.T, step.middle.abs_mid.T
         if rest.precision > 53:
             with in_balls(rest.precision):
-                return _settle(np.stack([*map(product, self.slopes, factors)]), rest)
+                return _settle(np.stack([*map(product, self.slopes, factors, strict=True)]), rest)
         slopes = np.empty((*self.slopes.shape[:-1], step.matrix.shape[0]))
         with np.errstate(all="ignore"):  # ∞ and NaN make the reach infinite
             for part, weights in enumerate(factors):
@@ -66,7 +66,7 @@ class Envelope:
         return Envelope(slopes, rest)
 
     @staticmethod
-    def through_planes(planes: Planes, sources: Sequence["Envelope"]) -> "Envelope":
+    def through_planes(planes: Planes, sources: Sequence[Envelope]) -> Envelope:
         """The envelope of a value that lies between two planes over its sources."""
         precision = sources[0].rest.precision
         parts = list(zip(sources, planes.below, planes.above, strict=True))

@@ -64,7 +64,7 @@ class Quadratic:
     def range(self) -> Interval:
         return widened(self.rest + self.curve, self.linear)
 
-    def through_map(self, step: AffineMap) -> tuple["Quadratic", Interval]:
+    def through_map(self, step: AffineMap) -> tuple[Quadratic, Interval]:
         """The model of step(v), and the charge c for which its remainder lies in `step.middle`·e + c."""
         # The charge grows with |e| + Σ|coefficients|. So it pays for the polynomial's rounding, and still
         # for that of a row which passes back through the step.
@@ -79,7 +79,7 @@ class Quadratic:
         return Quadratic(coefficients, self.variables, weights.apply(self.rest) + charge), charge
 
     @staticmethod
-    def through(step: Expandable, sources: Sequence["Quadratic"]) -> tuple["Quadratic", Planes]:
+    def through(step: Expandable, sources: Sequence[Quadratic]) -> tuple[Quadratic, Planes]:
         """The model of an elementwise step on one or two sources, and planes that bound its remainder."""
         p, q, precision = sources[0], sources[-1], sources[0].rest.precision
         rounding = 2.0**-49 if precision == 53 else 0.0  # no term of `combine` meets over 8 roundings

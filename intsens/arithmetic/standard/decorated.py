@@ -1,7 +1,5 @@
 """`DecoratedInterval`: an `Interval` with a decoration on each element (clause 11)."""
 
-from __future__ import annotations
-
 import functools
 from collections.abc import Callable, Iterator
 from typing import Any
@@ -10,7 +8,7 @@ import numpy as np
 
 from intsens.arithmetic.arb.loops import each
 from intsens.arithmetic.interval import Axes, Interval, common
-from intsens.arithmetic.operators import NotAFloatError, is_operand, sibling, unrounded
+from intsens.arithmetic.operators import NotAFloatError, is_operand, sibling
 from intsens.arithmetic.standard import literals
 from intsens.arithmetic.standard.bare import EMPTY, where
 from intsens.arithmetic.standard.decorations import COM, ILL, NAMES, Decoration, codes, strongest
@@ -34,7 +32,8 @@ def _operator(family: str, name: str, *, reflected: bool = False) -> Callable[..
 
 def _reduction(reduce: Callable[..., Interval]) -> Callable[..., DecoratedInterval]:
     def method(x: DecoratedInterval, axis: Axes = None, *, keepdims: bool = False) -> DecoratedInterval:
-        least = x._codes.min(axis, keepdims=keepdims, initial=COM)  # each of these is continuous everywhere
+        codes: Any = x._codes
+        least = codes.min(axis, keepdims=keepdims, initial=COM)  # each of these is continuous everywhere
         return decorate(reduce(x._bare, axis, keepdims=keepdims), least)
 
     return method
@@ -143,7 +142,7 @@ class DecoratedInterval:
     __lt__ = __le__ = __gt__ = __ge__ = Interval.__lt__
 
     def __rpow__(self, base: Any) -> Any:
-        return DecoratedInterval.__pow__(unrounded(base), self)
+        return DecoratedInterval.__pow__(base, self)
 
     def __array_ufunc__(self, ufunc: np.ufunc, method: str, *inputs: Any, **options: Any) -> Any:
         if method != "__call__" or options or ufunc.__name__ not in _UFUNCS:

@@ -288,7 +288,7 @@ def _axes(call: Call) -> Any:
 
 
 def _reduce_product(call: Call) -> Tensor:
-    sizes = constant(call.x, "the operand").array
+    sizes: Any = constant(call.x, "the operand").array
     if sizes.dtype.kind not in "iu" or call.get("noop_with_empty_axes"):
         raise UnsupportedError("only a product of integers, such as a shape, is supported")
     product = sizes.prod(_axes(call) or None, keepdims=bool(call.get("keepdims", 1)))

@@ -70,7 +70,7 @@ class Window:
         axes = zip(self.reach(), before, self.input[2:], after, strict=True)
         return reduce(np.multiply.outer, [((at >= -b) & (at < n + a)).sum(axis=1) for at, b, n, a in axes])
 
-    def pattern(self, weighted: bool) -> "WindowPattern":
+    def pattern(self, weighted: bool) -> WindowPattern:
         position = tap = source = np.zeros(1, dtype=np.int64)
         for at, size in zip(self.reach(), self.input[2:], strict=True):
             p, k = np.nonzero((at >= 0) & (at < size))

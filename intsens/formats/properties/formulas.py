@@ -28,7 +28,7 @@ class Junction(NamedTuple):
     """All of the parts, or any of them. With no parts, the first is true and the second false."""
 
     conjoined: bool
-    parts: "list[Formula]"
+    parts: list[Formula]
 
 
 Formula = Constraint | Junction

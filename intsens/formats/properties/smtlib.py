@@ -32,7 +32,7 @@ _Term = dict[str, Fraction]
 @dataclass
 class _List:
     line: int
-    items: "list[str | _List]" = field(default_factory=list)
+    items: list[str | _List] = field(default_factory=list)
 
 
 def _check_length(lines: list[str]) -> None:
@@ -90,7 +90,7 @@ class Script:
             self._line = unclosed[0].line
             raise InputError("this command's parenthesis is never closed")
 
-    def _split(self, expression: _List) -> "tuple[str, list[str | _List]]":
+    def _split(self, expression: _List) -> tuple[str, list[str | _List]]:
         self._line = expression.line
         if not expression.items or not isinstance(expression.items[0], str):
             raise InputError("an opening parenthesis must be followed by a command or an operator")

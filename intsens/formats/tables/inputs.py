@@ -228,7 +228,7 @@ def box_from_salib(problem: Mapping[str, Any]) -> Box:
         bounds = [list(parameters) for parameters in problem["bounds"]]
         names = _texts(problem.get("names"), [f"x{index}" for index in range(len(bounds))])
         distributions = _texts(problem.get("dists"), ["unif"] * len(bounds))
-    except (KeyError, TypeError):
+    except KeyError, TypeError:
         raise InputError("a SALib problem needs 'bounds', a list with a pair for each input") from None
     if not len(bounds) == len(names) == len(distributions) == problem.get("num_vars", len(bounds)):
         raise InputError("the SALib problem's 'num_vars', 'names', 'bounds' and 'dists' differ in length")

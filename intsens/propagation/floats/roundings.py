@@ -86,7 +86,7 @@ class Roundings:
         error, peak = self.summation(positive, negative, np.sum([x.mag > 0 for x in operands], axis=0))
         return Rounding(either_sign(reduce(add, map(self.kind.flushed, operands), error)), peak)
 
-    def _linear(self, weights: "_Weights", x: Interval) -> Rounding:
+    def _linear(self, weights: _Weights, x: Interval) -> Rounding:
         parts = stack([x, -x, self.kind.flushed(x)]).maximum(0.0).upper
         rising, falling = weights.rising.apply(parts), weights.falling.apply(parts)
         positive, negative, error = rising[0] + falling[1], rising[1] + falling[0], rising[2] + falling[2]
@@ -135,7 +135,7 @@ class Roundings:
         mean = before.enclose(self.precision)[1] if isinstance(before, Linear) else None
         return abs(x) if mean is None else abs(x) + abs(mean) * 2
 
-    def _folded_norm(self, weights: "_Weights", factor: Interval, size: Interval) -> Rounding:
+    def _folded_norm(self, weights: _Weights, factor: Interval, size: Interval) -> Rounding:
         """What a·t + (bias − a·mean) adds at a batch norm's scale and bias, for a = scale·factor.
 
         Each of its five results may overflow or underflow, and bias − a·mean is rounded at the bias's size.

@@ -27,10 +27,10 @@ class Inward(NamedTuple):
     rise: Interval
     fall: Interval
 
-    def plus(self, other: "Inward") -> "Inward":
+    def plus(self, other: Inward) -> Inward:
         return Inward(self.rise + other.rise, self.fall + other.fall)
 
-    def doubled(self) -> "Inward":
+    def doubled(self) -> Inward:
         return Inward(self.rise * 2, self.fall * 2)
 
 

@@ -51,7 +51,7 @@ def _operator(name: str, *, reflected: bool = False) -> Callable[..., Any]:
 def _in_place(name: str) -> Callable[..., Any]:
     """As in NumPy, `a += b` changes an array for all its names and views, but only rebinds a scalar."""
 
-    def update(x: "Traced", y: Any) -> "Traced":
+    def update(x: Traced, y: Any) -> Traced:
         result = _UFUNCS[name](x, y)
         if not x.ndim:
             return result
@@ -68,10 +68,10 @@ class Traced:
         self.builder, self.labels = builder, np.asarray(labels)
         self.shape, self.ndim, self.size = self.labels.shape, self.labels.ndim, self.labels.size
 
-    def moved(self, move: Callable[..., Any], *args: Any, **options: Any) -> "Traced":
+    def moved(self, move: Callable[..., Any], *args: Any, **options: Any) -> Traced:
         return Traced(self.builder, move(self.labels, *args, **options))
 
-    def _of_value(self, value: int, shape: tuple[int, ...]) -> "Traced":
+    def _of_value(self, value: int, shape: tuple[int, ...]) -> Traced:
         check_limit(value, MAX_TRACED_STEPS, "steps of a function")
         return Traced(self.builder, (value * _STRIDE + np.arange(self.builder.sizes[value])).reshape(shape))
 
@@ -82,7 +82,7 @@ class Traced:
         parts = [mapped(self.builder, value, own, places[own], self.size) for value, own in rows]
         return self.builder.add(Sum(), *parts)
 
-    def lift(self, given: Any) -> "Traced":
+    def lift(self, given: Any) -> Traced:
         """Constants, and lists of them or of traced values, as a traced array."""
         if isinstance(given, Traced):
             return given
@@ -96,65 +96,65 @@ class Traced:
     def _constant(self, given: Any) -> Interval:
         return Interval(given, precision=self.builder.precision)
 
-    def affine(self, factor: Any, offset: Any, shape: tuple[int, ...] = ()) -> "Traced":
+    def affine(self, factor: Any, offset: Any, shape: tuple[int, ...] = ()) -> Traced:
         factor, offset = self._constant(factor), self._constant(offset)
         shape = np.broadcast_shapes(self.shape, factor.shape, offset.shape, shape)
         source = self.moved(np.broadcast_to, shape).gathered()
         factor, offset = (np.broadcast_to(part, shape).ravel() for part in (factor, offset))
         return self._of_value(self.builder.scaled(source, factor, offset), shape)
 
-    def step(self, op: Elementwise | Sum, *others: Any) -> "Traced":
+    def step(self, op: Elementwise | Sum, *others: Any) -> Traced:
         operands = [self, *map(self.lift, others)]
         shape = np.broadcast_shapes(*(operand.shape for operand in operands))
         sources = [operand.moved(np.broadcast_to, shape).gathered() for operand in operands]
         return self._of_value(self.builder.add(op, *sources), shape)
 
-    def sum(self, axis: Any = None, *, keepdims: bool = False) -> "Traced":
+    def sum(self, axis: Any = None, *, keepdims: bool = False) -> Traced:
         kept = self.labels.sum(axis, keepdims=True).shape
         rows = np.broadcast_to(np.arange(np.prod(kept, dtype=int)).reshape(kept), self.shape).ravel()
         value = mapped(self.builder, self.gathered(), rows, np.arange(self.size), rows.max() + 1)
-        return self._of_value(value, self.labels.sum(axis, keepdims=keepdims).shape)
+        return self._of_value(value, kept if keepdims else self.labels.sum(axis).shape)
 
-    def mean(self, axis: Any = None, *, keepdims: bool = False) -> "Traced":
+    def mean(self, axis: Any = None, *, keepdims: bool = False) -> Traced:
         total = self.sum(axis, keepdims=keepdims)
         return total / (self.size // total.size)
 
-    def _folded(self, name: str, axis: int | None = None) -> "Traced":
+    def _folded(self, name: str, axis: int | None = None) -> Traced:
         rows = self.ravel() if axis is None else self.moved(np.moveaxis, axis, 0)
         return reduce(_UFUNCS[name], rows.copy())
 
-    def prod(self, axis: int | None = None) -> "Traced":
+    def prod(self, axis: int | None = None) -> Traced:
         return self._folded("multiply", axis)
 
-    def max(self, axis: int | None = None) -> "Traced":
+    def max(self, axis: int | None = None) -> Traced:
         return self._folded("maximum", axis)
 
-    def min(self, axis: int | None = None) -> "Traced":
+    def min(self, axis: int | None = None) -> Traced:
         return self._folded("minimum", axis)
 
-    def reshape(self, *shape: Any) -> "Traced":
+    def reshape(self, *shape: Any) -> Traced:
         return self.moved(np.ndarray.reshape, *shape)
 
-    def ravel(self) -> "Traced":
+    def ravel(self) -> Traced:
         return self.moved(np.ravel)
 
     @property
-    def T(self) -> "Traced":
+    def T(self) -> Traced:
         return self.moved(np.transpose)
 
-    def __getitem__(self, index: Any) -> "Traced":
+    def __getitem__(self, index: Any) -> Traced:
         return self.moved(operator.getitem, index)
 
     def __setitem__(self, index: Any, given: Any) -> None:
         self.labels[index] = self.lift(given).labels
 
-    def copy(self) -> "Traced":
+    def copy(self) -> Traced:
         return self.moved(np.copy)
 
     def __len__(self) -> int:
         return len(self.labels)
 
-    def __iter__(self) -> Iterator["Traced"]:
+    def __iter__(self) -> Iterator[Traced]:
         return (self[i] for i in range(len(self)))
 
     def __getattr__(self, name: str) -> Any:

@@ -135,6 +135,6 @@ def _section_lines(section: Section) -> Iterator[str]:
         widths = [max(map(cell_len, column)) for column in zip(*rows, strict=True)]
         indent = "  " if table.caption else ""
         yield from [table.caption] if table.caption else []
-        yield from (indent + "  ".join(map(set_cell_size, row, widths)).rstrip() for row in rows)
+        yield from (indent + "  ".join(map(set_cell_size, row, widths, strict=True)).rstrip() for row in rows)
         yield from [indent + table.note] if table.note else []
     yield from section.remarks
