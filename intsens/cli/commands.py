@@ -1,5 +1,7 @@
 """The subcommands. Each returns its exit status."""
 
+from __future__ import annotations  # so that `inspect.signature` needs none of the TYPE_CHECKING names
+
 import os
 from collections.abc import Mapping, Sequence
 from dataclasses import replace

@@ -1,5 +1,7 @@
 """What the subcommands share: the search options, workers, Ctrl-C, and printing an answer."""
 
+from __future__ import annotations  # so that `inspect.signature` needs none of the TYPE_CHECKING names
+
 import json
 import os
 import signal
