@@ -11,7 +11,7 @@ import flint
 import ival
 import numpy as np
 
-from benchmarks.measure import Row, seconds
+from benchmarks.measure import Row, in_turn, seconds
 from intsens import Interval, ieee1788, sigmoid
 
 ANY, POSITIVE, UNIT, ABOVE_ONE = (-10.0, 10.0), (0.01, 100.0), (-0.99, 0.98), (1.01, 100.0)
@@ -63,8 +63,7 @@ def _ends(domains: list[tuple[float, float]], shape: tuple[int, ...]) -> list[tu
 def _beside_crival(work: str, case: Case, ends: list[tuple[Any, Any]], spend: float) -> Row:
     call = partial(case[0], *(Interval(*pair) for pair in ends))
     call()  # loads the kernel, which `seconds` would take for the length of a call
-    ours = seconds(call, spend=spend)
-    theirs = seconds(partial(case[1], *(ival.Interval(*pair) for pair in ends)), spend=spend)
+    ours, theirs = in_turn(call, partial(case[1], *(ival.Interval(*pair) for pair in ends)), spend=spend)
     return Row(work, ours, "crival", theirs)
 
 
@@ -131,8 +130,8 @@ def _matrices(thin: int, thick: int, spend: float) -> Iterator[Row]:
         ("half of each straddles zero", Interval.around(first, 0.5), Interval.around(second, 0.5), 5),
         ("all entries straddle zero", Interval.around(first, 2), Interval.around(second, 2), 5),
     ]:
-        ours = seconds(partial(operator.matmul, x, y), spend=spend)
-        theirs = seconds(partial(operator.mul, _balls(x), _balls(y)), spend=spend)
+        peer = partial(operator.mul, _balls(x), _balls(y))
+        ours, theirs = in_turn(partial(operator.matmul, x, y), peer, spend=spend)
         yield Row(f"interval @ interval, n = {thick}, {signs}", ours, "arb_mat", theirs, f"target {target}×")
 
 

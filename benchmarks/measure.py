@@ -51,6 +51,12 @@ def seconds(work: Callable[[], object], *, spend: float = 0.3) -> float:
     return best
 
 
+def in_turn(ours: Callable[[], object], theirs: Callable[[], object], *, spend: float) -> tuple[float, float]:
+    """The best `seconds` of each over three turns, so that a busy spell on the machine slows both."""
+    turns = [(seconds(ours, spend=spend / 3), seconds(theirs, spend=spend / 3)) for _ in range(3)]
+    return min(turn[0] for turn in turns), min(turn[1] for turn in turns)
+
+
 def once[T](work: Callable[[], T]) -> tuple[T, float]:
     """The result and the time of a single call."""
     start = time.perf_counter()
