@@ -122,7 +122,7 @@ def _enclose_one(value: Any, precision: int) -> Ends:
         return (math.nan if precision == 53 else arb.nan(),) * 2
     if hasattr(value, "_precision") and value.shape == ():
         return tuple(end.item() for end in enclose(value, precision))
-    if hasattr(value, "_mpi_"):  # an mpmath.iv interval
+    if hasattr(value, "_mpi_"):  # an mpmath.iv interval; `make_mpf` wraps each end without rounding it
         from mpmath import mp
 
         low, high = (to_exact(mp.make_mpf(end)) for end in value._mpi_)

@@ -38,7 +38,7 @@ def to_mpmath(x: Interval) -> Any:
     def raw(end: arb) -> Any:
         if not end.is_finite():
             return libmp.from_float(float(end))
-        return libmp.from_man_exp(*map(int, end.man_exp()))
+        return libmp.from_man_exp(*map(int, end.man_exp()))  # exact, as it is given no precision
 
     return each(lambda lo, hi: iv.make_mpf((raw(lo), raw(hi))), *_arb_ends(x, "mpmath"))[()]
 
