@@ -25,6 +25,10 @@ def read(name: str) -> list[dict[str, str]]:
     return list(csv.DictReader((NETWORKS / name).read_text().splitlines()))
 
 
+def files(row: dict[str, str]) -> tuple[Path, Path]:
+    return FOLDER / row["network"], FOLDER / row["property"]
+
+
 def python_with_marabou(folder: Path) -> Path:
     """Marabou has no build for a Python past 3.11, so it gets an environment of its own."""
     uv, python = [sys.executable, "-m", "uv", "--quiet"], folder / "bin" / "python"
@@ -35,7 +39,7 @@ def python_with_marabou(folder: Path) -> Path:
 
 
 def marabou(python: Path, row: dict[str, str]) -> None:
-    command = [python, "-W", "ignore", "-c", MARABOU, FOLDER / row["network"], FOLDER / row["property"]]
+    command = [python, "-W", "ignore", "-c", MARABOU, *files(row)]
     with suppress(subprocess.TimeoutExpired):
         subprocess.run(command, timeout=LIMIT, check=True, capture_output=True)
 
@@ -47,8 +51,7 @@ def rows() -> Iterator[Row]:
     }
     instances, times, right = read("nnenum-times.csv"), [], 0
     for row in instances:
-        files = FOLDER / row["network"], FOLDER / row["property"]
-        output, time, _ = process("-m", "intsens", "verify", *files, "--time-limit", LIMIT, "--json")
+        output, time, _ = process("-m", "intsens", "verify", *files(row), "--time-limit", LIMIT, "--json")
         verdict = {"sat": "refuted", "unsat": "proved"}[expected[row["network"], row["property"]]]
         right += json.loads(output)["status"] == verdict
         times.append(time)

@@ -1,7 +1,6 @@
 """Interval arithmetic through the public operators, beside crival, arb_mat and plain float64."""
 
 import operator
-import tracemalloc
 from collections.abc import Callable, Iterator
 from functools import partial
 from statistics import geometric_mean
@@ -11,7 +10,7 @@ import flint
 import ival
 import numpy as np
 
-from benchmarks.measure import Row, in_turn, seconds
+from benchmarks.measure import Row, in_turn, peak_mib
 from intsens import Interval, ieee1788, sigmoid
 
 ANY, POSITIVE, UNIT, ABOVE_ONE = (-10.0, 10.0), (0.01, 100.0), (-0.99, 0.98), (1.01, 100.0)
@@ -87,16 +86,16 @@ def _awkward_inputs(size: int, spend: float) -> Iterator[Row]:
             ends = [pair, (lo, hi)][: len(CASES[name][2])]
             yield _beside_crival(f"{name}, {size:,} {kind}", CASES[name], ends, spend)
     saturated, ordinary = (partial(sigmoid, Interval(lo, hi) * scale) for scale in (500.0, 1.0))
-    peer = seconds(ordinary, spend=spend)
-    yield Row(f"sigmoid, {size:,} saturated", seconds(saturated, spend=spend), "not saturated", peer)
+    ours, peer = in_turn(saturated, ordinary, spend=spend)
+    yield Row(f"sigmoid, {size:,} saturated", ours, "not saturated", peer)
 
 
 def _beside_floats(size: int, spend: float) -> Iterator[Row]:
     for name in ("add", "mul", "div", "sqrt", "exp", "tanh"):
         function, _, domains = CASES[name]
         ends = _ends(domains, (size,))
-        ours = seconds(partial(function, *(Interval(*pair) for pair in ends)), spend=spend)
-        plain = seconds(partial(function, *(lo for lo, _ in ends)), spend=spend)
+        call = partial(function, *(Interval(*pair) for pair in ends))
+        ours, plain = in_turn(call, partial(function, *(lo for lo, _ in ends)), spend=spend)
         yield Row(f"{name}, {size:,} intervals", ours, "one float64 pass", plain, "the peer bounds nothing")
 
 
@@ -105,10 +104,7 @@ def _large(size: int, spend: float) -> Iterator[Row]:
         ends = _ends(CASES[name][2], (size,))
         row = _beside_crival(f"{name}, {size:,} intervals", CASES[name], ends, spend)
         operands = [Interval(*pair) for pair in ends]
-        tracemalloc.start()
-        CASES[name][0](*operands)
-        peak = tracemalloc.get_traced_memory()[1]
-        tracemalloc.stop()
+        peak = peak_mib(partial(CASES[name][0], *operands)) * 2**20
         held = 16 * size * len(operands)
         note = f"memory {(held + peak) / (held + 16 * size):.2f}× operands and result; targets 1× and 1.5×"
         yield Row(row.work, row.seconds, row.peer, row.peer_seconds, note)
@@ -121,8 +117,8 @@ def _balls(x: Interval) -> flint.arb_mat:
 def _matrices(thin: int, thick: int, spend: float) -> Iterator[Row]:
     rng = np.random.default_rng(0)
     w, center = rng.normal(size=(2, thin, thin))
-    ours = seconds(partial(operator.matmul, w, Interval.around(center, 0.1)), spend=spend)
-    plain = seconds(partial(operator.matmul, w, center), spend=spend)
+    call = partial(operator.matmul, w, Interval.around(center, 0.1))
+    ours, plain = in_turn(call, partial(operator.matmul, w, center), spend=spend)
     yield Row(f"float @ interval, n = {thin}", ours, "one float64 product", plain, "target: 3 products")
     first, second = rng.uniform(-1, 1, (2, thick, thick))
     for signs, x, y, target in [

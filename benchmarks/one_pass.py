@@ -8,7 +8,7 @@ import torch
 from bound_propagation import BoundModelFactory, HyperRectangle
 
 import intsens
-from benchmarks.measure import NETWORKS, Row, random_network, seconds
+from benchmarks.measure import NETWORKS, Row, in_turn, random_network
 from intsens import Interval, Network
 from intsens.network import Linear
 
@@ -41,16 +41,11 @@ def compare(name: str, net: Network) -> Iterator[Row]:
             boxes = Interval.around(np.random.default_rng(0).uniform(-0.5, 0.5, (batch, net.n_inputs)), 0.02)
             region = HyperRectangle(torch.tensor(boxes.lo), torch.tensor(boxes.hi))
             with torch.no_grad():
-                bounds, peer_time = theirs(region), seconds(partial(theirs, region))
+                bounds = theirs(region)
+                time, peer_time = in_turn(partial(ours, boxes), partial(theirs, region), spend=0.3)
             widths = ours(boxes).width.mean() / float((bounds.upper - bounds.lower).mean())
             work = f"{name}, {method}, batch {batch:,}"
-            yield Row(
-                work,
-                seconds(partial(ours, boxes)),
-                "bound-propagation",
-                peer_time,
-                f"width {widths:.4f}× theirs",
-            )
+            yield Row(work, time, "bound-propagation", peer_time, f"width {widths:.4f}× theirs")
 
 
 def rows() -> Iterator[Row]:
